@@ -1,0 +1,91 @@
+//! The crate's error types, and I/O errors that the operating system did not raise.
+
+use std::{error::Error, fmt, io};
+
+macro_rules! unit_error {
+    ($(#[$doc:meta])* $name:ident, $kind:ident, $message:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub struct $name;
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str($message)
+            }
+        }
+
+        impl Error for $name {}
+
+        impl From<$name> for io::Error {
+            fn from(error: $name) -> Self {
+                io::Error::new(io::ErrorKind::$kind, error)
+            }
+        }
+    };
+}
+
+unit_error!(
+    /// A future did not finish in time. Converts to [`io::ErrorKind::TimedOut`].
+    TimedOut, TimedOut, "timed out"
+);
+unit_error!(
+    /// Every clone of a [`Promise`](crate::Promise) was dropped before one resolved it.
+    Dropped, Other, "the promise was dropped before it was resolved"
+);
+unit_error!(
+    /// A [`Timer`](crate::time::Timer) or [`Interval`](crate::time::Interval) was stopped.
+    Stopped, Other, "the timer was stopped"
+);
+
+/// The payload of an error that has a libuv code but no `errno`.
+#[derive(Debug)]
+struct Coded {
+    code: i32,
+    message: String,
+}
+
+impl fmt::Display for Coded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl Error for Coded {}
+
+/// An error with its own words, which [`code_of`] maps to libuv's negative `code`.
+pub(crate) fn coded(kind: io::ErrorKind, code: i32, message: impl Into<String>) -> io::Error {
+    let message = message.into();
+    io::Error::new(kind, Coded { code, message })
+}
+
+pub(crate) fn invalid_input(message: impl Into<String>) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, message.into())
+}
+
+pub(crate) fn closed(what: &str) -> io::Error {
+    let message = format!("the {what} is closed");
+    coded(io::ErrorKind::NotConnected, -libc::ECANCELED, message)
+}
+
+/// The negative libuv code that stands for `error`, if one does.
+pub(crate) fn code_of(error: &io::Error) -> Option<i32> {
+    if let Some(errno) = error.raw_os_error() {
+        return errno.checked_neg();
+    }
+    if let Some(inner) = error.get_ref() {
+        if let Some(coded) = inner.downcast_ref::<Coded>() {
+            return Some(coded.code);
+        }
+        if inner.is::<Dropped>() || inner.is::<Stopped>() {
+            return Some(-libc::ECANCELED);
+        }
+    }
+    match error.kind() {
+        io::ErrorKind::InvalidData => Some(-libc::EPROTO),
+        io::ErrorKind::InvalidInput => Some(-libc::EINVAL),
+        io::ErrorKind::TimedOut => Some(-libc::ETIMEDOUT),
+        io::ErrorKind::UnexpectedEof => Some(libuv_sys2::uv_errno_t_UV_EOF),
+        io::ErrorKind::WouldBlock => Some(-libc::EAGAIN),
+        _ => None,
+    }
+}

@@ -1,0 +1,92 @@
+//! The error hook: where failures go when no caller is there to receive them.
+
+use std::any::Any;
+use std::error::Error;
+use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Mutex};
+use std::{fmt, mem};
+
+use crate::lock::lock;
+
+/// What a panic carries.
+pub(crate) type Panic = Box<dyn Any + Send>;
+
+type Hook = Arc<dyn Fn(&Unhandled) + Send + Sync>;
+
+static HOOK: Mutex<Option<Hook>> = Mutex::new(None);
+
+/// A failure with no caller to return it to. See [`set_error_hook`].
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Unhandled {
+    /// A panic that nobody awaited, with its message: in a task, a destructor or a waker.
+    Panic(String),
+    /// The error of a future given to [`background`](crate::background).
+    Background(Box<dyn Error + Send + Sync>),
+    /// A listener ran out of descriptors or memory. It backs off and carries on.
+    Accept(io::Error),
+    /// The runtime could not start a thread, reached a limit, or ignored a bad setting.
+    Runtime(io::Error),
+}
+
+impl fmt::Display for Unhandled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Panic(message) => write!(f, "a panic that nobody awaited: {message}"),
+            Self::Background(error) => write!(f, "a background task failed: {error}"),
+            Self::Accept(error) => write!(f, "cannot accept connections for now: {error}"),
+            Self::Runtime(error) => error.fmt(f),
+        }
+    }
+}
+
+impl Error for Unhandled {}
+
+/// Replaces the function that hears of [`Unhandled`] failures. The default prints them to stderr.
+///
+/// The hook runs on whichever thread meets the failure, with no lock held, and may call the
+/// rest of this crate. A panic in it is ignored.
+///
+/// ```
+/// uvtask::set_error_hook(|failure| eprintln!("my server: {failure}"));
+/// ```
+pub fn set_error_hook(hook: impl Fn(&Unhandled) + Send + Sync + 'static) {
+    // The old hook's destructor must not run under the lock.
+    let _replaced = lock(&HOOK).replace(Arc::new(hook));
+}
+
+/// Gives `failure` to the hook. Never unwinds.
+pub(crate) fn report(failure: Unhandled) {
+    let hook = lock(&HOOK).clone();
+    silence(move || match hook {
+        Some(hook) => hook(&failure),
+        None => drop(io::stderr().write_all(format!("uvtask: {failure}\n").as_bytes())),
+    });
+}
+
+pub(crate) fn report_panic(payload: Panic) {
+    report(Unhandled::Panic(panic_message(&payload).to_owned()));
+    silence(move || drop(payload));
+}
+
+/// Runs user code whose panic has no caller to unwind into.
+#[inline]
+pub(crate) fn contain(code: impl FnOnce()) {
+    if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(code)) {
+        report_panic(payload);
+    }
+}
+
+pub(crate) fn panic_message(payload: &Panic) -> &str {
+    let formatted = || payload.downcast_ref::<String>().map(String::as_str);
+    let literal = payload.downcast_ref::<&str>().copied();
+    literal.or_else(formatted).unwrap_or("(not a string)")
+}
+
+fn silence(code: impl FnOnce()) {
+    if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(code)) {
+        // A payload's destructor can panic too, without end.
+        panic::catch_unwind(AssertUnwindSafe(|| drop(payload))).unwrap_or_else(mem::forget);
+    }
+}

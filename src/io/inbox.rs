@@ -1,0 +1,164 @@
+//! The receiving side's state, which is also the promise that libuv resolves when there is
+//! something to read. Partial data and wake-ups live here, so a dropped future loses nothing.
+
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::sync::Mutex;
+
+use super::buffer::{Buffer, Read};
+use super::fault::Fault;
+use super::readiness::Readiness;
+use crate::lock::lock;
+use crate::runtime::budget;
+use crate::sys::socket;
+use crate::uv::{self, Code, Held, Interest};
+use crate::waiters::{Waiters, Watched};
+
+pub(crate) struct Inbox(pub(super) Mutex<Received>);
+
+pub(super) struct Received {
+    pub(super) buffer: Buffer,
+    pub(super) readiness: Readiness,
+    /// What follows the buffered bytes, once it is known.
+    pub(super) end: Option<End>,
+    /// Whether the buffer is out with a user's parser.
+    pub(super) lent: bool,
+    /// Whether a reader has waited since the last read, and so will want the next bytes.
+    pub(super) asked: bool,
+    /// Whether the stream is closed, so that input is thrown away.
+    pub(super) closed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum End {
+    /// A read gave 0. That is also what it gives after a write has taken the socket's error.
+    Unverified,
+    Clean,
+    Failed(Fault),
+}
+
+/// Why a read gave nothing.
+pub(super) enum Stall {
+    /// Wait for libuv's report.
+    Blocked,
+    /// Let other tasks run first.
+    OverBudget,
+    /// Find out how the stream ended, and try again.
+    Unverified,
+    Failed(io::Error),
+}
+
+impl From<io::Error> for Stall {
+    fn from(error: io::Error) -> Self {
+        Self::Failed(error)
+    }
+}
+
+impl Inbox {
+    pub(super) fn new() -> Self {
+        Self(Mutex::new(Received {
+            buffer: Buffer::default(),
+            readiness: Readiness::new(),
+            end: None,
+            lent: false,
+            asked: false,
+            closed: false,
+        }))
+    }
+}
+
+impl Watched for Received {
+    fn waiters(&mut self) -> &mut Waiters {
+        &mut self.readiness.waiters
+    }
+}
+
+impl Received {
+    /// Reads more into the buffer. 0 is the end of the stream.
+    #[inline]
+    pub(super) fn fill(&mut self, fd: BorrowedFd<'_>) -> Result<usize, Stall> {
+        self.pull(|buffer| buffer.fill(fd))
+    }
+
+    /// Reads straight into `target`, which is not empty. The buffer must be.
+    #[inline]
+    pub(super) fn read_past_buffer(
+        &mut self,
+        fd: BorrowedFd<'_>,
+        target: &mut [u8],
+    ) -> Result<usize, Stall> {
+        self.pull(|_| {
+            socket::recv(fd, target).map(|count| Read { count, was_full: count == target.len() })
+        })
+    }
+
+    /// Finds out whether a byte is waiting in the kernel, and leaves it there.
+    pub(super) fn probe(&mut self, fd: BorrowedFd<'_>) -> Result<usize, Stall> {
+        let found = self.pull(|_| socket::peek(fd).map(|count| Read { count, was_full: true }));
+        self.asked = false;
+        found
+    }
+
+    #[inline]
+    fn pull(&mut self, read: impl FnOnce(&mut Buffer) -> io::Result<Read>) -> Result<usize, Stall> {
+        if self.closed {
+            return Err(Stall::Failed(Fault::Closed.into()));
+        }
+        if self.end.is_none() && self.readiness.ready {
+            if !budget::spend() {
+                return Err(Stall::OverBudget);
+            }
+            let outcome = read(&mut self.buffer);
+            if let count @ 1.. = self.record(outcome) {
+                return Ok(count);
+            }
+        }
+        match self.end {
+            None => {
+                self.asked = true;
+                Err(Stall::Blocked)
+            }
+            Some(End::Unverified) => Err(Stall::Unverified),
+            Some(End::Clean) => Ok(0),
+            Some(End::Failed(fault)) => Err(Stall::Failed(fault.into())),
+        }
+    }
+
+    /// Learns what it can from a read, and gives its count.
+    #[inline]
+    pub(super) fn record(&mut self, outcome: io::Result<Read>) -> usize {
+        self.asked = false;
+        match outcome {
+            Ok(Read { count: 0, .. }) => self.end = Some(End::Unverified),
+            Ok(Read { count, was_full }) => {
+                // A short read has emptied the socket, which saves the read that would say so.
+                self.readiness.ready = was_full;
+                return count;
+            }
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => self.readiness.ready = false,
+            Err(error) => self.end = Some(End::Failed(Fault::from(&error))),
+        }
+        0
+    }
+}
+
+impl uv::Readable for Inbox {
+    #[inline]
+    fn resolve(&self, fd: BorrowedFd<'_>, event: Result<(), Code>, held: &Held) -> Interest {
+        let mut received = lock(&self.0);
+        if let Err(code) = event {
+            received.end.get_or_insert(End::Failed(Fault::Code(code)));
+            received.readiness.ready = true;
+        } else if received.readiness.ready && received.asked && !(received.lent || received.closed)
+        {
+            // Its reader is woken but still queued. Reading for it quiets the socket more cheaply
+            // than stopping the watch and starting it again.
+            let outcome = received.buffer.fill(fd);
+            if received.record(outcome) > 0 {
+                return Interest::Keep;
+            }
+            received.readiness.ready = true;
+        }
+        received.readiness.report(held)
+    }
+}

@@ -1,0 +1,23 @@
+//! The byte stream behind every connection, and copying between streams.
+
+mod backlog;
+mod buffer;
+mod closing;
+mod copy;
+mod fault;
+mod inbox;
+mod into_bytes;
+mod outbox;
+pub(crate) mod outgoing;
+mod read;
+pub(crate) mod readiness;
+mod receiving;
+mod sending;
+mod stream;
+mod turn;
+mod write;
+
+pub use copy::{copy, copy_bidirectional};
+pub use into_bytes::IntoBytes;
+pub use stream::ByteStream;
+pub(crate) use stream::{Sharing, Transport, transport};

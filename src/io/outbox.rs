@@ -1,0 +1,259 @@
+//! The sending side's state: what is queued, who is writing, and who waits for what.
+//!
+//! Its methods run under a lock, so they gather what must be woken or dropped in an [`Aftermath`].
+
+use std::collections::VecDeque;
+use std::io::{self, IoSlice};
+use std::os::fd::BorrowedFd;
+use std::task::Waker;
+
+use bytes::Bytes;
+
+use super::backlog::Backlog;
+use super::fault::Fault;
+use super::outgoing::Outgoing;
+use crate::config::settings;
+use crate::promise::Resolver;
+use crate::sys::socket;
+use crate::uv::Code;
+use crate::waiters::{self, Waiters, Watched};
+
+/// Above this many queued bytes, `feed` and `writable` wait.
+pub(super) const HIGH_WATER: usize = 64 << 10;
+
+/// The most that one `uv_write` carries. The rest is written directly once the kernel has room
+/// again, outside the loop's lock.
+pub(super) const HAND_OVER: usize = 64 << 10;
+
+/// The most that one direct write of queued bytes carries, so that it holds no thread for long.
+const MOST_AT_ONCE: usize = 4 << 20;
+
+/// What a queued send retains besides its bytes: its promise, and its place in the queue.
+const SEND_OVERHEAD: usize = 128;
+
+pub(super) type SendPromise = Resolver<io::Result<()>>;
+
+/// Who may write to the descriptor.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Writer {
+    /// Whoever holds the lock.
+    #[default]
+    Anyone,
+    /// Nobody, until the `uv_write` in flight ends.
+    Libuv,
+    /// The `write_all` whose turn is first.
+    FirstTurn,
+}
+
+/// A `write_all`, which writes from its caller's buffer once the bytes before it are out.
+pub(super) struct Turn {
+    pub(super) id: u64,
+    pub(super) position: u64,
+    pub(super) waker: Option<Waker>,
+}
+
+#[derive(Default)]
+pub(super) struct Outbox {
+    pub(super) backlog: Backlog,
+    /// Each send's promise, with the position at which it is done.
+    pub(super) sends: VecDeque<(u64, SendPromise)>,
+    pub(super) turns: VecDeque<Turn>,
+    pub(super) next_turn: u64,
+    pub(super) writer: Writer,
+    /// Why no more is accepted. What is queued still goes out.
+    pub(super) refusal: Option<Fault>,
+    /// Why the peer will not get every byte, and so must not see a clean end.
+    pub(super) hole: Option<Fault>,
+    /// Whether writing has failed, so that nothing more goes out.
+    pub(super) is_dead: bool,
+    pub(super) is_half_closed: bool,
+    /// Whether the end of some thread's turn will flush the stream.
+    pub(super) flush_is_due: bool,
+    pub(super) unheard: Option<Unheard>,
+    /// Present while the kernel is full and bytes wait.
+    congestion: Option<Outgoing>,
+    waiters: Waiters,
+}
+
+/// A failure that the user may not have seen.
+pub(super) enum Unheard {
+    /// Of fed bytes, which have no promise.
+    Certainly,
+    /// Of a send, whose task may yet be awaited.
+    UnlessAwaited(SendPromise),
+}
+
+impl Watched for Outbox {
+    fn waiters(&mut self) -> &mut Waiters {
+        &mut self.waiters
+    }
+}
+
+/// What to do once the outbox is unlocked.
+#[derive(Default)]
+#[must_use = "waiters hang unless this is run"]
+pub(super) struct Aftermath {
+    wakers: Vec<Waker>,
+    finished: Vec<(SendPromise, Result<(), Fault>)>,
+    spent: Vec<Bytes>,
+    congestion: Option<Outgoing>,
+}
+
+impl Aftermath {
+    #[inline]
+    pub(super) fn run(self) {
+        for (promise, outcome) in self.finished {
+            promise.resolve(outcome.map_err(Into::into));
+        }
+        self.wakers.into_iter().for_each(waiters::wake);
+        for chunk in self.spent {
+            crate::hook::contain(|| drop(chunk));
+        }
+    }
+}
+
+impl Outbox {
+    /// Whether everything accepted is in the kernel, or lost.
+    #[inline]
+    pub(super) fn is_flushed(&self) -> bool {
+        self.is_dead
+            || self.writer == Writer::Anyone && self.backlog.len() == 0 && self.turns.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn has_room(&self) -> bool {
+        self.backlog.len() < HIGH_WATER
+    }
+
+    /// Whether a new write is accepted.
+    #[inline]
+    pub(super) fn admit(&mut self) -> Result<(), Fault> {
+        self.refusal.map_or(Ok(()), Err)
+    }
+
+    /// Like [`admit`](Self::admit) for a write that does not wait for room, and so meets the limit.
+    #[inline]
+    pub(super) fn admit_within_limit(&mut self, after: &mut Aftermath) -> Result<(), Fault> {
+        if let (Some(&(in_progress_end, _)), None) = (self.sends.front(), self.refusal) {
+            let behind = (self.backlog.accepted - in_progress_end) as usize
+                + (self.sends.len() - 1) * SEND_OVERHEAD;
+            if behind >= settings().config.send_queue_limit {
+                self.refuse(Fault::Code(Code::NO_BUFFER_SPACE), after);
+                self.hole = self.refusal;
+            }
+        }
+        self.admit()
+    }
+
+    pub(super) fn refuse(&mut self, why: Fault, after: &mut Aftermath) {
+        if self.refusal.is_none() || why == Fault::Closed && self.hole.is_none() {
+            self.refusal = Some(why);
+        }
+        self.wake_waiters(after);
+    }
+
+    /// Ends all writing, and every wait for it, with `fault`.
+    pub(super) fn fail(&mut self, fault: Fault, fd: BorrowedFd<'_>, after: &mut Aftermath) {
+        if std::mem::replace(&mut self.is_dead, true) {
+            return;
+        }
+        socket::reset_on_close(fd, true);
+        (self.refusal, self.hole) = (Some(fault), Some(fault));
+        self.unheard = match self.sends.back() {
+            Some((_, promise)) => Some(Unheard::UnlessAwaited(promise.clone())),
+            None => (self.backlog.len() > 0).then_some(Unheard::Certainly),
+        };
+        self.backlog.consume(self.backlog.len(), &mut after.spent);
+        after.finished.extend(
+            std::mem::take(&mut self.sends).into_iter().map(|(_, promise)| (promise, Err(fault))),
+        );
+        after
+            .wakers
+            .extend(std::mem::take(&mut self.turns).into_iter().filter_map(|turn| turn.waker));
+        after.congestion = self.congestion.take();
+        self.wake_waiters(after);
+    }
+
+    /// Writes what the kernel takes at once. A failure is the caller's to report.
+    #[inline]
+    pub(super) fn write_now(
+        &mut self,
+        fd: BorrowedFd<'_>,
+        parts: &[IoSlice<'_>],
+        after: &mut Aftermath,
+    ) -> Result<usize, Fault> {
+        socket::send(fd, parts).map_err(|error| {
+            let fault = Fault::from(&error);
+            self.fail(fault, fd, after);
+            fault
+        })
+    }
+
+    /// Writes queued bytes until the next turn. Returns those that libuv must write.
+    pub(super) fn advance(&mut self, fd: BorrowedFd<'_>, after: &mut Aftermath) -> Option<Bytes> {
+        if self.writer != Writer::Anyone || self.is_dead {
+            return None;
+        }
+        let barrier = self.turns.front().map_or(self.backlog.accepted, |turn| turn.position);
+        let mut due = (barrier - self.backlog.written) as usize;
+        if due > 0 {
+            match self.backlog.show(due.min(MOST_AT_ONCE), |slices| socket::send(fd, slices)) {
+                Ok(count) => {
+                    due -= count;
+                    self.count_written(count, after);
+                }
+                Err(error) => {
+                    self.fail(Fault::from(&error), fd, after);
+                    return None;
+                }
+            }
+        }
+        if due > 0 {
+            self.begin_congestion(fd);
+            self.writer = Writer::Libuv;
+            return Some(self.backlog.share_front(due.min(HAND_OVER)));
+        }
+        if let Some(turn) = self.turns.front_mut() {
+            self.writer = Writer::FirstTurn;
+            after.wakers.extend(turn.waker.take());
+        } else {
+            self.end_congestion(fd, after);
+            self.wake_waiters(after);
+        }
+        None
+    }
+
+    pub(super) fn count_written(&mut self, count: usize, after: &mut Aftermath) {
+        self.backlog.consume(count, &mut after.spent);
+        while let Some((_, promise)) =
+            self.sends.pop_front_if(|(end, _)| *end <= self.backlog.written)
+        {
+            after.finished.push((promise, Ok(())));
+        }
+        if self.has_room() {
+            self.wake_waiters(after);
+        }
+    }
+
+    /// Until it ends, exit would cut the stream short, so closing the socket must reset it.
+    pub(super) fn begin_congestion(&mut self, fd: BorrowedFd<'_>) {
+        if self.congestion.is_none() {
+            socket::reset_on_close(fd, true);
+            socket::bound_blocking_writes(fd, true);
+            self.congestion = Some(Outgoing::begin());
+        }
+    }
+
+    fn end_congestion(&mut self, fd: BorrowedFd<'_>, after: &mut Aftermath) {
+        if let Some(congestion) = self.congestion.take() {
+            socket::reset_on_close(fd, self.hole.is_some());
+            socket::bound_blocking_writes(fd, false);
+            after.congestion = Some(congestion);
+            (self.sends, self.turns) = Default::default();
+        }
+    }
+
+    fn wake_waiters(&mut self, after: &mut Aftermath) {
+        self.waiters.take().for_each(|waker| after.wakers.push(waker));
+    }
+}

@@ -1,0 +1,305 @@
+//! [`ByteStream`]'s reading methods.
+
+use std::sync::Arc;
+use std::{io, mem};
+
+use bytes::Bytes;
+
+use super::ByteStream;
+use super::buffer::Buffer;
+use super::stream::Core;
+use crate::error::{coded, invalid_input};
+use crate::lock::lock;
+
+/// Reading.
+///
+/// Each of these is a wait: it takes nothing until it completes, so it is safe to drop, as a
+/// timeout does. Several tasks may read at once, and each byte goes to one of them. Bytes that came
+/// before an error are delivered first, and an error never consumes any.
+impl ByteStream {
+    /// Waits for bytes and gives all that have come, or `None` at the end of the stream.
+    ///
+    /// # Errors
+    ///
+    /// If the connection was reset or closed, or a send that nobody awaited has failed.
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future loses no bytes.
+    #[inline]
+    pub fn recv(&self) -> impl Future<Output = io::Result<Option<Bytes>>> + Send + '_ {
+        self.core.receive(|received, fd| {
+            if received.buffer.is_empty() && received.fill(fd)? == 0 {
+                return Ok(None);
+            }
+            Ok(Some(received.buffer.take_all()))
+        })
+    }
+
+    /// Waits for bytes and moves some into `buffer`. Gives 0 at the end of the stream, and if
+    /// `buffer` is empty.
+    ///
+    /// # Errors
+    ///
+    /// As [`recv`](Self::recv).
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future loses no bytes.
+    pub async fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.core
+            .receive(|received, fd| match received.buffer.is_empty() && !buffer.is_empty() {
+                true => received.read_past_buffer(fd, buffer),
+                false => Ok(received.buffer.take_into(buffer)),
+            })
+            .await
+    }
+
+    /// Waits until all of `buffer` can be filled, and fills it.
+    ///
+    /// # Errors
+    ///
+    /// [`UnexpectedEof`](io::ErrorKind::UnexpectedEof) if the stream ends first; the bytes that did
+    /// come can still be read. Otherwise as [`recv`](Self::recv).
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future loses no bytes: the stream holds them until all have come.
+    pub async fn read_exact(&self, buffer: &mut [u8]) -> io::Result<()> {
+        self.core
+            .receive(|received, fd| {
+                while received.buffer.len() < buffer.len() {
+                    if received.fill(fd)? == 0 {
+                        let (got, wanted) = (received.buffer.len(), buffer.len());
+                        return Err(ended_early(format!("after {got} of {wanted} bytes")).into());
+                    }
+                }
+                received.buffer.take_into(buffer);
+                Ok(())
+            })
+            .await
+    }
+
+    /// Reads a line of at most `max` bytes, and gives it without its `\n` or `\r\n`. The last line
+    /// needs no ending. Gives `None` at the end of the stream.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidData`](io::ErrorKind::InvalidData) if the line is longer than `max` or is not UTF-8.
+    /// It stays unread, so take it with another method or close the stream. Otherwise as
+    /// [`recv`](Self::recv).
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future loses no bytes.
+    pub async fn read_line(&self, max: usize) -> io::Result<Option<String>> {
+        let take = |line: &[u8]| {
+            let line = line
+                .strip_suffix(b"\n")
+                .map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line));
+            if line.len() > max {
+                return Err(over_limit("line", max));
+            }
+            str::from_utf8(line).map(str::to_owned).map_err(|error| {
+                coded(
+                    io::ErrorKind::InvalidData,
+                    -libc::EILSEQ,
+                    format!("the line is not UTF-8: {error}"),
+                )
+            })
+        };
+        // One byte too many is no fault yet if it may be the start of the line's ending.
+        let is_too_long = |start: &[u8]| start.strip_suffix(b"\r").unwrap_or(start).len() > max;
+        self.core.read_delimited(b'\n', is_too_long, take).await
+    }
+
+    /// Reads through the next `delimiter`, and gives at most `max` bytes, that one included. The
+    /// last piece may lack it. Gives `None` at the end of the stream.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidData`](io::ErrorKind::InvalidData) if there are more than `max` bytes, which stay
+    /// unread. Otherwise as [`recv`](Self::recv).
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future loses no bytes.
+    pub async fn read_until(&self, delimiter: u8, max: usize) -> io::Result<Option<Bytes>> {
+        let take = |piece: &[u8]| match piece.len() > max {
+            true => Err(over_limit("piece up to the delimiter", max)),
+            false => Ok(Bytes::copy_from_slice(piece)),
+        };
+        self.core.read_delimited(delimiter, |start| start.len() > max, take).await
+    }
+
+    /// Reads one frame of at most `max` bytes, in any format. Gives `None` if the stream ends
+    /// between frames.
+    ///
+    /// `parse` is shown the bytes that have come, up to `max`, whenever there are new ones. It
+    /// returns the frame and how many bytes that took, or `None` if it needs more. It runs with no
+    /// lock held, but other readers of this stream wait for it.
+    ///
+    /// # Errors
+    ///
+    /// The parser's error; [`InvalidData`](io::ErrorKind::InvalidData) if `max` bytes hold no whole
+    /// frame; [`UnexpectedEof`](io::ErrorKind::UnexpectedEof) if the stream ends inside one. The
+    /// bytes stay unread. Otherwise as [`recv`](Self::recv).
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future loses no bytes.
+    ///
+    /// ```
+    /// # async fn next(stream: &uvtask::net::TcpStream) -> std::io::Result<Option<Vec<u8>>> {
+    /// // Each frame is a length byte, and then that many bytes.
+    /// stream
+    ///     .read_frame(256, |bytes| {
+    ///         let end = 1 + usize::from(bytes[0]);
+    ///         Ok(bytes.get(1..end).map(|body| (body.to_vec(), end)))
+    ///     })
+    ///     .await
+    /// # }
+    /// ```
+    pub async fn read_frame<T>(
+        &self,
+        max: usize,
+        mut parse: impl FnMut(&[u8]) -> io::Result<Option<(T, usize)>>,
+    ) -> io::Result<Option<T>> {
+        let mut shown = None;
+        loop {
+            let lend = self.core.receive(|received, fd| {
+                let extent = (received.buffer.position(), received.buffer.len());
+                if (extent.1 == 0 || shown == Some(extent)) && received.fill(fd)? == 0 {
+                    return match extent.1 {
+                        0 => Ok(None),
+                        got => Err(ended_early(format!("{got} bytes into a frame")).into()),
+                    };
+                }
+                received.lent = true;
+                Ok(Some(mem::take(&mut received.buffer)))
+            });
+            let Some(buffer) = lend.await? else { return Ok(None) };
+            let mut loan = Loan { core: &self.core, buffer };
+            let length = loan.buffer.len();
+            if max == 0 {
+                return Err(over_limit("frame", max));
+            }
+            match parse(&loan.buffer.as_slice()[..length.min(max)])? {
+                Some((_, used)) if used > length.min(max) => {
+                    return Err(invalid_input("the parser claimed more bytes than it was shown"));
+                }
+                Some((frame, used)) => {
+                    loan.buffer.consume(used);
+                    return Ok(Some(frame));
+                }
+                None if length >= max => return Err(over_limit("frame", max)),
+                None => shown = Some((loan.buffer.position(), length)),
+            }
+        }
+    }
+
+    /// Like [`read`](Self::read), but leaves the bytes to be read again.
+    ///
+    /// # Errors
+    ///
+    /// As [`recv`](Self::recv).
+    ///
+    /// # Cancel safety
+    ///
+    /// It takes nothing.
+    pub async fn peek(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.core
+            .receive(|received, fd| {
+                if received.buffer.len() < buffer.len() {
+                    // Add what has come since, but wait only if there is nothing to show.
+                    received.readiness.ready |= !received.buffer.is_empty();
+                    if let (Err(stall), true) = (received.fill(fd), received.buffer.is_empty()) {
+                        return Err(stall);
+                    }
+                }
+                Ok(received.buffer.peek_into(buffer))
+            })
+            .await
+    }
+
+    /// Waits until a read would not wait: bytes have come, or the stream has ended.
+    ///
+    /// # Errors
+    ///
+    /// As [`recv`](Self::recv).
+    ///
+    /// # Cancel safety
+    ///
+    /// It takes nothing, not even from the kernel.
+    pub async fn readable(&self) -> io::Result<()> {
+        self.core
+            .receive(|received, fd| match received.buffer.is_empty() {
+                true => received.probe(fd).map(drop),
+                false => Ok(()),
+            })
+            .await
+    }
+}
+
+impl Core {
+    /// Gives `take` the bytes through `delimiter`, through the end of the stream, or as soon as they
+    /// are too long. They are consumed if it succeeds.
+    fn read_delimited<T>(
+        self: &Arc<Self>,
+        delimiter: u8,
+        is_too_long: impl Fn(&[u8]) -> bool,
+        take: impl Fn(&[u8]) -> io::Result<T>,
+    ) -> impl Future<Output = io::Result<Option<T>>> {
+        // A position in the whole stream, since other readers may take bytes meanwhile.
+        let mut searched_to = 0_u64;
+        self.receive(move |received, fd| {
+            let length = loop {
+                let (bytes, position) = (received.buffer.as_slice(), received.buffer.position());
+                let skip = searched_to.saturating_sub(position) as usize;
+                if let Some(index) = memchr::memchr(delimiter, &bytes[skip..]) {
+                    break skip + index + 1;
+                }
+                let length = bytes.len();
+                searched_to = position + length as u64;
+                if is_too_long(bytes) || received.fill(fd)? == 0 {
+                    break length;
+                }
+            };
+            if length == 0 {
+                return Ok(None);
+            }
+            let piece = take(&received.buffer.as_slice()[..length])?;
+            received.buffer.consume(length);
+            Ok(Some(piece))
+        })
+    }
+}
+
+/// The buffer while a parser looks at it. It goes back even if the parser panics.
+struct Loan<'a> {
+    core: &'a Core,
+    buffer: Buffer,
+}
+
+impl Drop for Loan<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let mut received = lock(self.core.inbox());
+        received.buffer = mem::take(&mut self.buffer);
+        received.lent = false;
+        if !received.readiness.waiters.is_empty() {
+            let others = received.readiness.waiters.take();
+            drop(received);
+            others.wake();
+        }
+    }
+}
+
+fn over_limit(what: &str, max: usize) -> io::Error {
+    let message = format!("the {what} is longer than the limit of {max} bytes");
+    coded(io::ErrorKind::InvalidData, -libc::EMSGSIZE, message)
+}
+
+fn ended_early(place: String) -> io::Error {
+    io::Error::new(io::ErrorKind::UnexpectedEof, format!("the stream ended {place}"))
+}

@@ -1,0 +1,104 @@
+//! The one wait behind every reading method.
+
+use std::io;
+use std::os::fd::BorrowedFd;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll};
+
+use super::inbox::{End, Received, Stall};
+use super::stream::Core;
+use crate::fork;
+use crate::lock::lock;
+use crate::waiters::Place;
+
+/// One future's wait for input. Dropping it leaves the stream as it is.
+pub(super) struct Reader<'a> {
+    core: &'a Arc<Core>,
+    place: Option<Place>,
+}
+
+impl Core {
+    /// Waits until `step`, which runs under the inbox's lock, gets what it needs.
+    #[inline]
+    pub(super) fn receive<T>(
+        self: &Arc<Self>,
+        mut step: impl FnMut(&mut Received, BorrowedFd<'_>) -> Result<T, Stall>,
+    ) -> impl Future<Output = io::Result<T>> {
+        let mut reader = Reader { core: self, place: None };
+        std::future::poll_fn(move |cx| reader.poll(cx, &mut step))
+    }
+}
+
+impl Reader<'_> {
+    #[inline]
+    fn poll<T>(
+        &mut self,
+        cx: &Context<'_>,
+        step: &mut impl FnMut(&mut Received, BorrowedFd<'_>) -> Result<T, Stall>,
+    ) -> Poll<io::Result<T>> {
+        fork::check()?;
+        let core = self.core;
+        if core.has_failed_send.load(Relaxed) {
+            core.report_unheard_failure()?;
+        }
+        loop {
+            // Declared first, so that it is dropped after the lock, also if `step` unwinds.
+            let _old_waker;
+            let mut received = lock(core.inbox());
+            _old_waker = received.readiness.waiters.remove(&mut self.place);
+            let outcome =
+                if received.lent { Err(Stall::Blocked) } else { step(&mut received, core.uv.fd()) };
+            match outcome {
+                Ok(value) => {
+                    // What is left in the buffer now may be what another reader waits for.
+                    if !received.readiness.waiters.is_empty() && !received.lent {
+                        let others = received.readiness.waiters.take();
+                        drop(received);
+                        others.wake();
+                    }
+                    return Poll::Ready(Ok(value));
+                }
+                Err(Stall::Failed(error)) => return Poll::Ready(Err(error)),
+                Err(Stall::OverBudget) => {
+                    drop(received);
+                    cx.waker().wake_by_ref();
+                    return Poll::Pending;
+                }
+                Err(Stall::Unverified) => {
+                    drop(received);
+                    let verdict = core.verify_end();
+                    let mut received = lock(core.inbox());
+                    if received.end == Some(End::Unverified) {
+                        received.end = Some(verdict);
+                    }
+                }
+                Err(Stall::Blocked) => {
+                    let _none = received.readiness.waiters.enlist(&mut self.place, cx.waker());
+                    let starts_watch = !received.lent && received.readiness.claim_watch();
+                    drop(received);
+                    // The peer may be waiting for what was fed before it says more.
+                    core.flush_fed();
+                    if starts_watch {
+                        core.uv.watch();
+                    }
+                    return Poll::Pending;
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Reader<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.place.is_some() && !fork::is_child() {
+            let _waker;
+            let mut received = lock(self.core.inbox());
+            _waker = received.readiness.waiters.remove(&mut self.place);
+            if received.readiness.waiters.is_empty() {
+                received.asked = false;
+            }
+        }
+    }
+}

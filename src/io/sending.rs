@@ -1,0 +1,208 @@
+//! Moves a stream's queued bytes into the kernel: directly while it has room, and through one
+//! `uv_write` at a time when it has not.
+
+use std::io::{self, IoSlice};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, MutexGuard};
+use std::task::{Wake, Waker};
+
+use bytes::Bytes;
+
+use super::fault::Fault;
+use super::inbox::End;
+use super::outbox::{Aftermath, Outbox, Unheard, Writer};
+use super::stream::Core;
+use crate::lock::lock;
+use crate::runtime::turn_end;
+use crate::sys::socket;
+use crate::task::{Task, spawn_inline};
+use crate::uv::Code;
+use crate::{fork, promise};
+
+/// A piece of a send, and its owner if it need not be copied.
+pub(super) type Part<'a> = (&'a [u8], Option<&'a Bytes>);
+
+impl Core {
+    /// Unlocks the outbox, and then does what its changes call for.
+    #[inline]
+    pub(super) fn unlock(&self, outbox: MutexGuard<'_, Outbox>, after: Aftermath) {
+        if outbox.unheard.is_some() {
+            self.has_failed_send.store(true, Relaxed);
+        }
+        drop(outbox);
+        after.run();
+    }
+
+    /// Sends what can be sent, and unlocks the outbox.
+    pub(super) fn pump(self: &Arc<Self>, mut outbox: MutexGuard<'_, Outbox>, mut after: Aftermath) {
+        self.has_fed.store(false, Relaxed);
+        let rest = outbox.advance(self.uv.fd(), &mut after);
+        self.unlock(outbox, after);
+        if let Some(bytes) = rest {
+            spawn_inline(Arc::clone(self).write_through_libuv(bytes)).detach();
+        }
+    }
+
+    fn write_through_libuv(
+        self: Arc<Self>,
+        bytes: Bytes,
+    ) -> impl Future<Output = ()> + Send + 'static {
+        let count = bytes.len();
+        let write = self.uv.write(bytes);
+        async move {
+            let outcome = write.await;
+            let (mut outbox, mut after) = (lock(&self.outbox), Aftermath::default());
+            outbox.writer = Writer::Anyone;
+            match outcome {
+                _ if outbox.is_dead => {}
+                Ok(()) => outbox.count_written(count, &mut after),
+                Err(code) => outbox.fail(Fault::Code(code), self.uv.fd(), &mut after),
+            }
+            self.pump(outbox, after);
+        }
+    }
+
+    /// Sends `parts`, whose bytes `slices` repeats, as one unit.
+    #[inline]
+    pub(super) fn send(
+        self: &Arc<Self>,
+        parts: &[Part<'_>],
+        slices: &[IoSlice<'_>],
+    ) -> Task<io::Result<()>> {
+        if let Err(error) = fork::check() {
+            return Task::ready(Err(error));
+        }
+        let (mut outbox, mut after) = (lock(&self.outbox), Aftermath::default());
+        let queued = outbox
+            .admit_within_limit(&mut after)
+            .and_then(|()| self.queue(&mut outbox, parts, slices, &mut after));
+        let Err(fault) = queued else { return self.finish_queued(outbox, after) };
+        let (promise, pending) = promise::pair();
+        promise.resolve(Err(fault.into()));
+        outbox.unheard = Some(Unheard::UnlessAwaited(promise));
+        self.unlock(outbox, after);
+        Task::promised(pending)
+    }
+
+    pub(super) fn flush(self: &Arc<Self>) -> Task<io::Result<()>> {
+        if let Err(error) = fork::check() {
+            return Task::ready(Err(error));
+        }
+        let mut outbox = lock(&self.outbox);
+        match outbox.hole {
+            Some(fault) => {
+                outbox.unheard = None;
+                Task::ready(Err(fault.into()))
+            }
+            None => self.finish_queued(outbox, Aftermath::default()),
+        }
+    }
+
+    /// A task for the bytes that are queued now.
+    #[inline]
+    fn finish_queued(
+        self: &Arc<Self>,
+        mut outbox: MutexGuard<'_, Outbox>,
+        after: Aftermath,
+    ) -> Task<io::Result<()>> {
+        if outbox.backlog.len() == 0 {
+            drop(outbox);
+            return Task::done_at_once(Ok(()));
+        }
+        let (promise, pending) = promise::pair();
+        let end = outbox.backlog.accepted;
+        outbox.sends.push_back((end, promise));
+        self.pump(outbox, after);
+        Task::promised(pending)
+    }
+
+    /// Writes `parts` at once if nothing is before them, and queues what is left.
+    #[inline]
+    pub(super) fn queue(
+        &self,
+        outbox: &mut Outbox,
+        parts: &[Part<'_>],
+        slices: &[IoSlice<'_>],
+        after: &mut Aftermath,
+    ) -> Result<(), Fault> {
+        let goes_first = outbox.is_flushed() && parts.iter().any(|(data, _)| !data.is_empty());
+        let mut written =
+            if goes_first { outbox.write_now(self.uv.fd(), slices, after)? } else { 0 };
+        for &(data, owner) in parts {
+            let rest = data.get(written..).unwrap_or_default();
+            written = written.saturating_sub(data.len());
+            if !rest.is_empty() {
+                outbox.backlog.push(rest, owner);
+            }
+        }
+        Ok(())
+    }
+
+    /// Has the bytes just queued go out when this thread has run its ready tasks.
+    #[inline]
+    pub(super) fn flush_at_turn_end(self: &Arc<Self>, mut outbox: MutexGuard<'_, Outbox>) {
+        self.has_fed.store(true, Relaxed);
+        if !std::mem::replace(&mut outbox.flush_is_due, true) {
+            drop(outbox);
+            turn_end::defer(Waker::from(Arc::clone(self)));
+        }
+    }
+
+    #[inline]
+    pub(super) fn flush_fed(self: &Arc<Self>) {
+        if self.has_fed.load(Relaxed) {
+            self.pump(lock(&self.outbox), Aftermath::default());
+        }
+    }
+
+    /// Ends all writing with `fault`, and gives the stream's first failure.
+    #[cold]
+    pub(super) fn fail(&self, fault: Fault) -> Fault {
+        let (mut outbox, mut after) = (lock(&self.outbox), Aftermath::default());
+        outbox.fail(fault, self.uv.fd(), &mut after);
+        let first = outbox.hole.unwrap_or(fault);
+        self.unlock(outbox, after);
+        first
+    }
+
+    /// Gives a reader, once, the failure of a send that nobody awaited.
+    #[cold]
+    pub(super) fn report_unheard_failure(&self) -> io::Result<()> {
+        let mut outbox = lock(&self.outbox);
+        let is_unheard = |unheard: &mut Unheard| match unheard {
+            Unheard::Certainly => true,
+            Unheard::UnlessAwaited(promise) => promise.is_ignored(),
+        };
+        match (outbox.unheard.take_if(is_unheard), outbox.refusal) {
+            (Some(_), Some(fault)) => Err(fault.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Judges a read of 0. The kernel gives out a reset once, so a write may have taken it.
+    #[cold]
+    pub(super) fn verify_end(&self) -> End {
+        let outbox = lock(&self.outbox);
+        match outbox.hole {
+            // A write gets EPIPE only after the peer has ended its side cleanly.
+            Some(Fault::Code(Code::BROKEN_PIPE)) => End::Clean,
+            Some(fault @ Fault::Code(_)) if outbox.is_dead => End::Failed(fault),
+            // libuv may have the error in hand, or have had it for a write that was abandoned.
+            _ if (outbox.writer != Writer::Anyone || outbox.is_dead)
+                && socket::is_disconnected(self.uv.fd()) =>
+            {
+                End::Failed(Fault::Code(Code::RESET))
+            }
+            _ => End::Clean,
+        }
+    }
+}
+
+/// The end of the turn in which the stream was fed.
+impl Wake for Core {
+    fn wake(self: Arc<Self>) {
+        let mut outbox = lock(&self.outbox);
+        outbox.flush_is_due = false;
+        self.pump(outbox, Aftermath::default());
+    }
+}

@@ -1,0 +1,119 @@
+//! `write_all`: writing straight from the caller's buffer, in turn with the stream's other writes.
+
+use std::future::poll_fn;
+use std::io::{self, IoSlice};
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+
+use super::fault::Fault;
+use super::outbox::{Aftermath, Outbox, Turn, Writer};
+use super::stream::Core;
+use crate::fork;
+use crate::lock::lock;
+use crate::runtime::budget;
+
+/// libuv cannot wait for room without something to write, and cannot borrow the caller's buffer,
+/// so it is given a copy of this much.
+const PROBE: usize = 16 << 10;
+
+/// A `write_all`'s place in the queue. Dropping it midway breaks the stream.
+struct Ticket<'a> {
+    core: &'a Arc<Core>,
+    /// `None` until it has to wait.
+    id: Option<u64>,
+    is_midway: bool,
+}
+
+pub(super) async fn write_all(core: &Arc<Core>, mut data: &[u8]) -> io::Result<()> {
+    fork::check()?;
+    poll_fn(|cx| budget::poll_spend(cx)).await;
+    let mut ticket = Ticket { core, id: None, is_midway: false };
+    loop {
+        data = &data[poll_fn(|cx| ticket.poll_write(cx, data)).await?..];
+        if !data.is_empty() {
+            let probe;
+            (probe, data) = data.split_at(data.len().min(PROBE));
+            if let Err(code) = core.uv.write(Bytes::copy_from_slice(probe)).await {
+                return Err(core.fail(Fault::Code(code)).into());
+            }
+        }
+        if data.is_empty() {
+            ticket.is_midway = false;
+            return Ok(());
+        }
+    }
+}
+
+impl Ticket<'_> {
+    /// Waits for the turn, and writes what the kernel takes. It keeps the turn if that is not all.
+    fn poll_write(&mut self, cx: &Context<'_>, data: &[u8]) -> Poll<Result<usize, Fault>> {
+        let (core, fd) = (self.core, self.core.uv.fd());
+        let (mut outbox, mut after) = (lock(&core.outbox), Aftermath::default());
+        if self.id.is_none() {
+            outbox.admit()?;
+            if data.is_empty() {
+                return Poll::Ready(Ok(0));
+            }
+            if !outbox.is_flushed() {
+                self.join(&mut outbox);
+                // Fed bytes before it would otherwise wait for the end of the turn.
+                core.pump(outbox, after);
+                (outbox, after) = (lock(&core.outbox), Aftermath::default());
+            }
+        }
+        if let Some(id) = self.id {
+            let Some(index) = find(&outbox, id) else {
+                return Poll::Ready(Err(outbox.hole.unwrap_or(Fault::Closed)));
+            };
+            if index > 0 || outbox.writer != Writer::FirstTurn {
+                let _replaced = outbox.turns[index].waker.replace(cx.waker().clone());
+                drop(outbox);
+                return Poll::Pending;
+            }
+        }
+        let written = outbox.write_now(fd, &[IoSlice::new(data)], &mut after);
+        if written.is_ok_and(|count| count < data.len()) {
+            if self.id.is_none() {
+                self.join(&mut outbox);
+                outbox.writer = Writer::FirstTurn;
+            }
+            self.is_midway = true;
+            outbox.begin_congestion(fd);
+        }
+        core.unlock(outbox, after);
+        Poll::Ready(written)
+    }
+
+    fn join(&mut self, outbox: &mut Outbox) {
+        let (id, position) = (outbox.next_turn, outbox.backlog.accepted);
+        outbox.next_turn += 1;
+        outbox.turns.push_back(Turn { id, position, waker: None });
+        self.id = Some(id);
+    }
+}
+
+impl Drop for Ticket<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let Some(id) = self.id.filter(|_| !fork::is_child()) else { return };
+        if self.is_midway {
+            self.core.fail(Fault::Abandoned);
+            return;
+        }
+        let _turn;
+        let mut outbox = lock(&self.core.outbox);
+        let Some(index) = find(&outbox, id) else { return };
+        _turn = outbox.turns.remove(index);
+        if index == 0 && outbox.writer == Writer::FirstTurn {
+            outbox.writer = Writer::Anyone;
+        }
+        self.core.pump(outbox, Aftermath::default());
+    }
+}
+
+/// Where the turn `id` is in the queue, unless the stream has failed.
+fn find(outbox: &Outbox, id: u64) -> Option<usize> {
+    outbox.turns.binary_search_by_key(&id, |turn| turn.id).ok()
+}

@@ -1,0 +1,168 @@
+//! [`ByteStream`]'s writing methods.
+
+use std::io::{self, IoSlice};
+
+use bytes::Bytes;
+
+use super::into_bytes::SMALL;
+use super::outbox::{Aftermath, Outbox};
+use super::{ByteStream, IntoBytes, turn};
+use crate::fork;
+use crate::lock::lock;
+use crate::task::Task;
+use crate::waiters;
+
+/// Writing.
+///
+/// Writes go out whole and in call order, from however many tasks. Once one has failed, so does
+/// every later one, and the peer sees a reset instead of a clean end. A failure that nobody awaited
+/// also fails the next read.
+impl ByteStream {
+    /// Starts sending `data`. The task ends once all of it is in the kernel.
+    ///
+    /// Dropping the task, or the stream, does not stop the send. A loop that does not await its
+    /// sends should use [`feed`](Self::feed), which waits for a slow peer.
+    ///
+    /// # Errors
+    ///
+    /// If the connection has failed, or the stream was shut down or closed. `ENOBUFS` if the sends
+    /// queued behind the one in progress already retain [64 MiB](crate::Config::send_queue_limit).
+    #[inline]
+    pub fn send(&self, data: impl IntoBytes) -> Task<io::Result<()>> {
+        data.show(|data, owner| self.core.send(&[(data, owner)], &[IoSlice::new(data)]))
+    }
+
+    /// Like [`send`](Self::send) for several pieces, which go out together, with nothing between.
+    ///
+    /// # Errors
+    ///
+    /// As [`send`](Self::send).
+    pub fn send_all(&self, pieces: impl IntoIterator<Item: IntoBytes>) -> Task<io::Result<()>> {
+        let own = |data: &[u8], owner: Option<&Bytes>| {
+            owner.cloned().unwrap_or_else(|| Bytes::copy_from_slice(data))
+        };
+        let pieces: Vec<Bytes> = pieces.into_iter().map(|piece| piece.show(own)).collect();
+        let parts: Vec<_> = pieces.iter().map(|piece| (&piece[..], Some(piece))).collect();
+        let slices: Vec<_> = pieces.iter().map(|piece| IoSlice::new(piece)).collect();
+        self.core.send(&parts, &slices)
+    }
+
+    /// Sends all of `data` or none of it, without waiting. It is for messages that a slow peer may
+    /// miss. A later failure shows in the stream's next operation.
+    ///
+    /// # Errors
+    ///
+    /// [`WouldBlock`](io::ErrorKind::WouldBlock) if 64 KiB are queued already, which does the stream
+    /// no harm; see [`writable`](Self::writable). Otherwise as [`send`](Self::send).
+    pub fn try_send(&self, data: impl IntoBytes) -> io::Result<()> {
+        fork::check()?;
+        data.show(|data, owner| {
+            self.try_queue(data, owner, false)
+                .unwrap_or_else(|| Err(io::ErrorKind::WouldBlock.into()))
+        })
+    }
+
+    /// Queues a copy of `data`, to go out together with whatever else is fed before this thread has
+    /// run its ready tasks, or a read of this stream has to wait. No flush is needed.
+    ///
+    /// It waits only while 64 KiB are queued. This is the fast way to write many small replies.
+    ///
+    /// # Errors
+    ///
+    /// As [`send`](Self::send). A failure of these bytes shows in the stream's next operation.
+    ///
+    /// # Cancel safety
+    ///
+    /// If the future is dropped before it completes, none of `data` is sent.
+    #[inline]
+    pub async fn feed(&self, data: &(impl AsRef<[u8]> + ?Sized)) -> io::Result<()> {
+        fork::check()?;
+        let data = data.as_ref();
+        loop {
+            if let Some(outcome) = self.try_queue(data, None, data.len() < SMALL) {
+                return outcome;
+            }
+            self.writable().await?;
+        }
+    }
+
+    /// Accepts `data` unless the queue is full. With `gather`, it waits for company.
+    #[inline]
+    fn try_queue(
+        &self,
+        data: &[u8],
+        owner: Option<&Bytes>,
+        gather: bool,
+    ) -> Option<io::Result<()>> {
+        let mut outbox = lock(&self.core.outbox);
+        if let Err(fault) = outbox.admit() {
+            outbox.unheard = None;
+            return Some(Err(fault.into()));
+        }
+        if !outbox.has_room() {
+            return None;
+        }
+        let mut after = Aftermath::default();
+        let mut queued = Ok(());
+        if gather {
+            outbox.backlog.push(data, owner);
+            if outbox.has_room() {
+                self.core.flush_at_turn_end(outbox);
+                return Some(Ok(()));
+            }
+        } else {
+            queued =
+                self.core.queue(&mut outbox, &[(data, owner)], &[IoSlice::new(data)], &mut after);
+        }
+        self.core.pump(outbox, after);
+        Some(queued.map_err(Into::into))
+    }
+
+    /// Writes all of `data` without copying it, and ends once it is in the kernel.
+    ///
+    /// # Errors
+    ///
+    /// If the connection has failed, or the stream was shut down or closed.
+    ///
+    /// # Cancel safety
+    ///
+    /// Not safe to drop midway: the rest of `data` is gone, so every later write fails, and the peer
+    /// sees a reset. Dropped before its turn, it sends nothing. [`send`](Self::send) has no such risk.
+    pub async fn write_all(&self, data: &(impl AsRef<[u8]> + ?Sized)) -> io::Result<()> {
+        turn::write_all(&self.core, data.as_ref()).await
+    }
+
+    /// Waits until less than 64 KiB are queued, so that [`try_send`](Self::try_send) and
+    /// [`feed`](Self::feed) go through.
+    ///
+    /// # Errors
+    ///
+    /// If the connection has failed, or the stream was shut down or closed.
+    ///
+    /// # Cancel safety
+    ///
+    /// It has no effect to lose.
+    pub async fn writable(&self) -> io::Result<()> {
+        fork::check()?;
+        let has_room = |outbox: &mut Outbox| match outbox.admit() {
+            Ok(()) => outbox.has_room().then_some(Ok(())),
+            Err(fault) => Some(Err(fault)),
+        };
+        Ok(waiters::until(&self.core.outbox, has_room).await?)
+    }
+
+    /// How many bytes have been sent or fed, and are not yet in the kernel.
+    pub fn queued_bytes(&self) -> usize {
+        if fork::is_child() { 0 } else { lock(&self.core.outbox).backlog.len() }
+    }
+
+    /// Sends what was fed now. The task ends once everything sent or fed so far is in the kernel.
+    /// Dropping it stops nothing.
+    ///
+    /// # Errors
+    ///
+    /// If any of that has failed.
+    pub fn flush(&self) -> Task<io::Result<()>> {
+        self.core.flush()
+    }
+}

@@ -1,0 +1,73 @@
+//! Async I/O on libuv: typed promises and tasks over one event loop, with no set-up.
+//!
+//! ```no_run
+//! use uvtask::net::TcpListener;
+//!
+//! fn main() -> std::io::Result<()> {
+//!     uvtask::block_on(async {
+//!         let listener = TcpListener::bind("127.0.0.1:7000").await?;
+//!         loop {
+//!             let (stream, _peer) = listener.accept().await?;
+//!             uvtask::background(async move {
+//!                 while let Some(bytes) = stream.recv().await? {
+//!                     stream.send(bytes).await?;
+//!                 }
+//!                 std::io::Result::Ok(())
+//!             });
+//!         }
+//!     })
+//! }
+//! ```
+//!
+//! Every call works from any thread and under any executor. There are two kinds of operation:
+//!
+//! - A **request** (connect, send, shutdown, a lookup) starts at once and returns a [`Task`], which
+//!   can be awaited, waited for on any thread, or chained.
+//! - A **wait** (accept, recv, tick) is a plain future that takes nothing until it completes, so it
+//!   can be dropped at any time, as a [timeout](time::TimeoutExt) does.
+//!
+//! Handles are `Send`, `Sync` and `Clone`, their methods take `&self`, and the last clone closes
+//! them. Errors are [`std::io::Error`]s, and [`error_name`] gives libuv's name for one.
+#![deny(unsafe_code)]
+
+// The layers, from the top. Each imports only from those after it.
+pub mod net;
+
+pub mod io;
+
+pub mod time;
+
+mod task;
+
+mod runtime;
+
+mod uv;
+
+mod sys;
+
+mod config;
+mod error;
+mod fork;
+mod hook;
+mod lock;
+mod promise;
+mod waiters;
+
+pub use bytes::Bytes;
+
+pub use config::Config;
+pub use error::{Dropped, Stopped, TimedOut};
+pub use hook::{Unhandled, set_error_hook};
+pub use io::outgoing::drain;
+pub use runtime::block_on;
+pub use runtime::job::is_cancelled;
+pub use task::{
+    BackgroundOutput, Priority, Promise, Shared, Task, background, spawn, spawn_blocking,
+    spawn_local, spawn_with, yield_now,
+};
+pub use uv::error_name;
+
+/// The extension traits: `use uvtask::prelude::*`.
+pub mod prelude {
+    pub use crate::time::TimeoutExt;
+}

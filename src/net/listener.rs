@@ -1,0 +1,188 @@
+//! A TCP server socket.
+
+use std::net::SocketAddr;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::{fmt, io};
+
+use futures_core::Stream;
+use socket2::{SockAddr, SockRef, Socket};
+
+use super::acceptor::Acceptor;
+use super::socket::{adopt, ip_address};
+use super::{Family, TcpSocket, TcpStream, ToSocketAddrs, lookup};
+use crate::error::invalid_input;
+use crate::io::{Sharing, transport};
+use crate::runtime;
+use crate::task::{Task, spawn_inline};
+
+/// A TCP socket that accepts connections. Clones share it, and dropping the last one frees the port
+/// at once.
+#[derive(Clone)]
+pub struct TcpListener(Arc<Acceptor>);
+
+impl TcpListener {
+    pub(super) fn new(socket: Socket, is_exposed: bool) -> io::Result<Self> {
+        Ok(Self(Arc::new(Acceptor::new(socket, is_exposed)?)))
+    }
+
+    /// Starts listening on the first of `address`'s addresses that can be bound. Port 0 picks a free
+    /// one. It has [`TcpSocket`]'s defaults and the largest backlog that the system allows. Dropping
+    /// the task abandons it.
+    ///
+    /// # Errors
+    ///
+    /// [`AddrInUse`](io::ErrorKind::AddrInUse) if the port is taken; any other refusal by the system;
+    /// or as [`lookup_host`](super::lookup_host).
+    pub fn bind(address: impl ToSocketAddrs) -> Task<io::Result<Self>> {
+        if let Err(error) = runtime::event_loop() {
+            return Task::ready(Err(error));
+        }
+        let addresses = lookup::resolve(address.target(), Family::Any);
+        spawn_inline(async move {
+            let mut outcome = Err(io::ErrorKind::NotFound.into());
+            for address in addresses.await? {
+                outcome = Self::bind_now(address);
+                // Going on past a port in use would hide another server behind the same name.
+                if !outcome.as_ref().is_err_and(super::connect::is_about_this_machine) {
+                    break;
+                }
+            }
+            outcome
+        })
+        .cancel_on_drop()
+    }
+
+    fn bind_now(address: SocketAddr) -> io::Result<Self> {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.bind(address)?;
+        socket.into_listener(u32::MAX, false)
+    }
+
+    /// Takes over a listener made elsewhere, makes it non-blocking, and turns `nodelay` on for its
+    /// connections.
+    ///
+    /// # Errors
+    ///
+    /// If it is not a listening TCP socket.
+    pub fn from_std(listener: std::net::TcpListener) -> io::Result<Self> {
+        let socket = adopt(listener.into())?;
+        if !crate::sys::socket::is_listener(&socket) {
+            return Err(invalid_input("the socket is not listening"));
+        }
+        socket.set_tcp_nodelay(true)?;
+        Self::new(socket, true)
+    }
+
+    /// Waits for a connection, and gives it with its peer's address. Several tasks may accept at once.
+    ///
+    /// No client can make this fail. It skips connections that died while they waited. When
+    /// descriptors run out it tells the [error hook](crate::set_error_hook), leaves the clients in the
+    /// backlog, and takes them once it can.
+    ///
+    /// # Errors
+    ///
+    /// If the listener is closed.
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future loses no connection.
+    pub async fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
+        into_stream(self.0.accept().await?)
+    }
+
+    /// Gives a connection if one is waiting.
+    ///
+    /// # Errors
+    ///
+    /// If the listener is closed, or descriptors have run out.
+    pub fn try_accept(&self) -> io::Result<Option<(TcpStream, SocketAddr)>> {
+        self.0.try_accept()?.map(into_stream).transpose()
+    }
+
+    /// The connections as a [`Stream`], which holds a clone of the listener. It ends when the listener
+    /// is closed, and after an error.
+    pub fn incoming(&self) -> Incoming {
+        Incoming { listener: Some(self.clone()), next: None }
+    }
+
+    /// The address that it listens on, with the real port.
+    ///
+    /// # Errors
+    ///
+    /// If the listener is closed.
+    pub fn local_addr(&self) -> io::Result<SocketAddr> {
+        ip_address(SockRef::from(&self.0.open_fd()?).local_addr()?)
+    }
+
+    /// Stops listening, for all clones, and frees the port before it returns. Waiting and later
+    /// accepts fail. Connections that were accepted live on.
+    pub fn close(&self) {
+        self.0.close();
+    }
+}
+
+fn into_stream((socket, peer): (Socket, SockAddr)) -> io::Result<(TcpStream, SocketAddr)> {
+    Ok((TcpStream::new(transport(socket.into())?, Sharing::Exclusive), ip_address(peer)?))
+}
+
+/// The number stays valid until the last clone is dropped, but after [`TcpListener::close`] it
+/// stands for `/dev/null`.
+impl AsFd for TcpListener {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.expose()
+    }
+}
+
+impl AsRawFd for TcpListener {
+    fn as_raw_fd(&self) -> RawFd {
+        self.as_fd().as_raw_fd()
+    }
+}
+
+impl fmt::Debug for TcpListener {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TcpListener").field("local", &self.local_addr().ok()).finish()
+    }
+}
+
+type Accepting = Pin<Box<dyn Future<Output = io::Result<TcpStream>> + Send + Sync>>;
+
+/// The stream of [`TcpListener::incoming`].
+///
+/// # Cancel safety
+///
+/// Dropping it, or a wait for its next item, loses no connection.
+#[must_use = "a stream does nothing unless it is polled"]
+pub struct Incoming {
+    listener: Option<TcpListener>,
+    next: Option<Accepting>,
+}
+
+impl Stream for Incoming {
+    type Item = io::Result<TcpStream>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let Self { listener: Some(listener), next } = &mut *self else { return Poll::Ready(None) };
+        let accepting = next.get_or_insert_with(|| {
+            let listener = listener.clone();
+            Box::pin(async move { Ok(listener.accept().await?.0) })
+        });
+        let accepted = ready!(accepting.as_mut().poll(cx));
+        self.next = None;
+        if accepted.is_err() {
+            self.listener = None;
+        }
+        let was_closed =
+            accepted.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotConnected);
+        Poll::Ready((!was_closed).then_some(accepted))
+    }
+}
+
+impl fmt::Debug for Incoming {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Incoming").field("listener", &self.listener).finish()
+    }
+}

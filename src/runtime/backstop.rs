@@ -1,0 +1,109 @@
+//! The loop thread. It drives when nobody else does, and ticks while the runtime is active to
+//! pick up whatever a blocked thread has left undone.
+//!
+//! It never sleeps through such work: a thread first publishes the work and then calls
+//! [`keep_ticking`], and the backstop first clears `TICKING` and then looks for work.
+
+use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst, fence};
+use std::time::{Duration, Instant};
+
+use once_cell::sync::OnceCell;
+
+use super::crowding::Census;
+use super::driver::{self, Idler};
+use super::parker::Parker;
+use super::stall::Inspector;
+use super::{thread, turn_end};
+
+/// Trouble is noticed after one to two ticks.
+const TICK: Duration = Duration::from_millis(8);
+
+/// The tick while stand-ins for stuck workers are being added.
+const HURRIED_TICK: Duration = Duration::from_millis(2);
+
+/// Polls in one tick from which the workers count as busy.
+const BUSY: u64 = 200;
+
+static STARTED: OnceCell<()> = OnceCell::new();
+static PARKER: Parker = Parker::new(false);
+static TICKING: AtomicBool = AtomicBool::new(true);
+static CALLED_TO_DRIVE: AtomicBool = AtomicBool::new(false);
+
+#[inline]
+pub(super) fn is_running() -> bool {
+    STARTED.get().is_some()
+}
+
+pub(super) fn start() -> io::Result<()> {
+    STARTED.get_or_try_init(|| thread::start("loop", run)).copied()
+}
+
+#[inline]
+pub(super) fn keep_ticking() {
+    if !TICKING.load(SeqCst) && !TICKING.swap(true, SeqCst) {
+        call();
+    }
+}
+
+/// Has the backstop drive until it wakes a thread that can take over.
+pub(super) fn put_on_duty() {
+    CALLED_TO_DRIVE.store(true, SeqCst);
+    call();
+}
+
+pub(super) fn call() {
+    PARKER.notify();
+}
+
+fn run() {
+    let mut idler = Idler::new(1);
+    let mut inspector = Inspector::new();
+    let mut census = Census::new();
+    let mut on_duty = false;
+    let mut sittings = driver::sittings();
+    let mut next_tick = Some(Instant::now() + TICK);
+    loop {
+        on_duty |= CALLED_TO_DRIVE.swap(false, SeqCst);
+        let limit = next_tick.map(|tick| tick.saturating_duration_since(Instant::now()));
+        let woken = idler.wait(&PARKER, on_duty, limit, || false);
+        PARKER.take_notification();
+        on_duty = woken.was_driving;
+        turn_end::run_strays();
+
+        match next_tick {
+            None => {
+                TICKING.store(true, SeqCst);
+                next_tick = Some(woken.at + TICK);
+            }
+            Some(tick) if woken.at >= tick => {
+                turn_end::run_all();
+                let findings = inspector.inspect();
+                census.take(findings.progress >= BUSY);
+                // Leaving the seat for this tick is not activity.
+                let others_sat = driver::sittings().wrapping_sub(sittings) > usize::from(on_duty);
+                sittings = driver::sittings();
+                on_duty |= !others_sat && driver::seat_is_empty();
+
+                let period = if findings.replaced_some { HURRIED_TICK } else { TICK };
+                next_tick = Some(Instant::now() + period);
+                if findings.progress == 0 && !others_sat && may_sleep(&mut inspector, on_duty) {
+                    census.reset();
+                    next_tick = None;
+                }
+            }
+            Some(_) => {}
+        }
+    }
+}
+
+fn may_sleep(inspector: &mut Inspector, on_duty: bool) -> bool {
+    TICKING.store(false, SeqCst);
+    fence(SeqCst);
+    let is_needed =
+        inspector.has_work() || turn_end::any_due() || driver::seat_is_empty() && !on_duty;
+    if is_needed {
+        TICKING.store(true, SeqCst);
+    }
+    !is_needed
+}

@@ -1,0 +1,190 @@
+//! Whoever is idle drives the loop.
+//!
+//! One thread at a time has the [`Seat`] and may call `uv_run`. It gives the seat up to run what
+//! the turn woke, and wakes nobody in its place: it is usually back within microseconds, and the
+//! backstop, which ticks whenever the seat is empty, steps in if it is not.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use super::parker::{self, Parker};
+use super::{backstop, crew, crowding};
+use crate::config::settings;
+use crate::uv::{Deferred, Loop, Wait};
+
+/// How long a thread polls before it sleeps.
+const SPIN: Duration = Duration::from_micros(50);
+
+/// A wait this short, which includes the time to wake up, would have ended within a spin.
+const SHORT_WAIT: Duration = Duration::from_micros(100);
+
+static SEAT_TAKEN: AtomicBool = AtomicBool::new(false);
+static SITTINGS: AtomicUsize = AtomicUsize::new(0);
+
+struct Seat(&'static Loop);
+
+impl Seat {
+    fn take() -> Option<Self> {
+        let event_loop = Loop::get()?;
+        (!SEAT_TAKEN.load(SeqCst) && !SEAT_TAKEN.swap(true, SeqCst)).then(|| Self(event_loop))
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        SITTINGS.store(SITTINGS.load(Relaxed).wrapping_add(1), Relaxed);
+        SEAT_TAKEN.store(false, SeqCst);
+        backstop::keep_ticking();
+    }
+}
+
+/// Whether there is a loop and nobody is driving it.
+pub(super) fn seat_is_empty() -> bool {
+    Loop::get().is_some() && !SEAT_TAKEN.load(SeqCst)
+}
+
+/// A count that changes whenever a driver leaves the seat.
+pub(super) fn sittings() -> usize {
+    SITTINGS.load(Relaxed)
+}
+
+/// For a thread that will not be back: sees that someone else drives.
+pub(super) fn hand_over() {
+    if seat_is_empty() && crew::awake() == 0 {
+        backstop::put_on_duty();
+    }
+}
+
+/// For a busy thread: one turn without waiting, unless another thread is driving.
+pub(super) fn poll() {
+    if let Some(seat) = Seat::take() {
+        let deferred = seat.0.turn(Wait::No);
+        drop(seat);
+        deferred.run();
+    }
+}
+
+/// How one thread waits, and what it has learnt from its recent waits.
+pub(super) struct Idler {
+    /// After this many turns in a row that woke only other drivers, leave the driving to them.
+    patience: u8,
+    turns_for_others: u8,
+    spin: SpinHistory,
+}
+
+/// The end of a wait.
+pub(super) struct Woken {
+    pub(super) at: Instant,
+    /// Whether the thread was still the one to drive.
+    pub(super) was_driving: bool,
+}
+
+impl Idler {
+    pub(super) const fn new(patience: u8) -> Self {
+        Self { patience, turns_for_others: 0, spin: SpinHistory::new() }
+    }
+
+    /// Waits until `parker` is notified, `has_work` holds after a turn, or `limit` has passed.
+    /// Meanwhile it drives the loop, if `drive` is set and the seat is free. The notification is
+    /// left for the caller to take.
+    pub(super) fn wait(
+        &mut self,
+        parker: &Parker,
+        mut drive: bool,
+        limit: Option<Duration>,
+        has_work: impl Fn() -> bool,
+    ) -> Woken {
+        let began = Instant::now();
+        let (mut now, mut quiet_since) = (began, began);
+        let mut seat = None;
+        let mut done = false;
+        while !done && !parker.is_notified() {
+            let left = limit.map(|limit| limit.saturating_sub(now - began));
+            if left == Some(Duration::ZERO) {
+                break;
+            }
+            let spinning = self.spin.is_on() && now - quiet_since < SPIN;
+            if drive && seat.is_none() {
+                seat = Seat::take();
+                drive = seat.is_some();
+            }
+            let deferred = match &seat {
+                Some(Seat(event_loop)) if spinning => Some(event_loop.turn(Wait::No)),
+                Some(Seat(event_loop)) => {
+                    parker.drive(|| event_loop.turn(left.map_or(Wait::Forever, Wait::AtMost)))
+                }
+                None if spinning && limit.is_none() && crowding::has_free_core() => {
+                    parker.spin();
+                    None
+                }
+                None => {
+                    parker.park(left);
+                    None
+                }
+            };
+            now = Instant::now();
+            if let Some(deferred) = deferred.filter(|deferred| !deferred.is_empty()) {
+                // Leave first: a thread that is woken now may want the seat at once.
+                seat = None;
+                self.spin.record(now - quiet_since);
+                quiet_since = now;
+                done = self.deliver(deferred, &mut drive, || parker.is_notified() || has_work());
+            }
+        }
+        if !done {
+            self.spin.record(now - quiet_since);
+        }
+        Woken { at: now, was_driving: drive }
+    }
+
+    /// Runs what a turn put off, and says whether that gave this thread something to do.
+    fn deliver(
+        &mut self,
+        deferred: Deferred,
+        drive: &mut bool,
+        has_work: impl Fn() -> bool,
+    ) -> bool {
+        let roused_another = parker::rouses_a_driver(|| deferred.run());
+        let has_work = has_work();
+        if has_work {
+            self.turns_for_others = 0;
+        } else if roused_another {
+            self.turns_for_others += 1;
+            if self.turns_for_others >= self.patience {
+                self.turns_for_others = 0;
+                *drive = false;
+            }
+        }
+        has_work
+    }
+}
+
+/// Decides whether polling before sleeping is likely to pay.
+struct SpinHistory {
+    /// Short waits still to be seen before the next spin.
+    short_waits_needed: u8,
+    /// Spins in a row that ended in sleep anyway.
+    misses: u8,
+}
+
+impl SpinHistory {
+    const fn new() -> Self {
+        Self { short_waits_needed: 1, misses: 0 }
+    }
+
+    fn is_on(&self) -> bool {
+        self.short_waits_needed == 0
+    }
+
+    fn record(&mut self, waited: Duration) {
+        if !self.is_on() {
+            let allowed = settings().config.busy_poll && settings().cores > 1;
+            self.short_waits_needed -= u8::from(allowed && waited < SHORT_WAIT);
+        } else if waited <= SPIN {
+            self.misses = 0;
+        } else {
+            self.short_waits_needed = 1 << self.misses;
+            self.misses = (self.misses + 1).min(7);
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Each thread's queue of tasks that are not `Send`.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::mem;
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+use std::task::Waker;
+
+use slab::Slab;
+
+use super::job::{self, Job};
+use super::parker::Parker;
+use super::thread;
+use crate::fork;
+use crate::lock::lock;
+
+thread_local! {
+    static HOME: Cell<Option<Home>> = const { Cell::new(None) };
+    static LOCAL: Local = Local(Arc::default());
+    /// How many calls of `block_on` this thread is in.
+    static DEPTH: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Names a thread that has local tasks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Home(NonZeroU32);
+
+impl Home {
+    pub(crate) fn is_here(self) -> bool {
+        HOME.get() == Some(self)
+    }
+
+    pub(crate) fn here() -> Self {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        let new = || Self(NonZeroU32::MIN.saturating_add(NEXT.fetch_add(1, Relaxed)));
+        let home = HOME.get().unwrap_or_else(new);
+        HOME.set(Some(home));
+        home
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Queue(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    jobs: VecDeque<Job>,
+    /// The innermost `block_on` on the queue's thread.
+    host: Option<Arc<Parker>>,
+    /// A waker for each unfinished task. Only their thread may drop them, so it must be able to
+    /// call them all in before it ends.
+    unfinished: Slab<Option<Waker>>,
+}
+
+impl Queue {
+    /// The calling thread's queue.
+    ///
+    /// # Panics
+    ///
+    /// If nothing would ever run it.
+    #[track_caller]
+    pub(crate) fn current() -> Arc<Self> {
+        assert!(
+            !thread::is_ours() || DEPTH.get() > 0,
+            "spawn_local was called on one of uvtask's own threads, which would never run the \
+             task; use spawn, or call it inside block_on"
+        );
+        let queue = LOCAL.try_with(|local| Arc::clone(&local.0));
+        queue.expect("spawn_local was called on a thread that is ending")
+    }
+
+    pub(crate) fn push(&self, job: Job) {
+        if fork::is_child() {
+            return mem::forget(job);
+        }
+        let mut state = lock(&self.0);
+        state.jobs.push_back(job);
+        if let Some(host) = &state.host {
+            host.notify();
+        }
+    }
+
+    /// Counts a new task as unfinished until the result is dropped.
+    pub(crate) fn admit(self: &Arc<Self>) -> Membership {
+        Membership { queue: Arc::clone(self), key: lock(&self.0).unfinished.insert(None) }
+    }
+
+    /// Queues the first poll of the task that was admitted as `key`.
+    pub(crate) fn begin(&self, key: usize, job: Job) {
+        lock(&self.0).unfinished[key] = Some(job.waker());
+        self.push(job);
+    }
+
+    fn pop(&self) -> Option<Job> {
+        lock(&self.0).jobs.pop_front()
+    }
+
+    /// Drops every unfinished task.
+    fn cancel_all(&self) {
+        while !fork::is_child() && !lock(&self.0).unfinished.is_empty() {
+            let wakers: Vec<_> =
+                lock(&self.0).unfinished.iter_mut().filter_map(|(_, waker)| waker.take()).collect();
+            wakers.into_iter().for_each(Waker::wake);
+            while let Some(job) = self.pop() {
+                drop(job);
+            }
+            // A task that another thread is waking right now arrives in a moment.
+            std::thread::yield_now();
+        }
+    }
+}
+
+/// Held by a local task's future.
+pub(crate) struct Membership {
+    queue: Arc<Queue>,
+    pub(crate) key: usize,
+}
+
+impl Drop for Membership {
+    fn drop(&mut self) {
+        let _waker = lock(&self.queue.0).unfinished.remove(self.key);
+    }
+}
+
+struct Local(Arc<Queue>);
+
+impl Drop for Local {
+    fn drop(&mut self) {
+        self.0.cancel_all();
+    }
+}
+
+/// One call of `block_on`, which runs this thread's local tasks while it lasts.
+pub(super) struct Host {
+    /// `None` on a thread that is ending.
+    queue: Option<Arc<Queue>>,
+    outer: Option<Arc<Parker>>,
+}
+
+impl Host {
+    pub(super) fn enter(parker: &Arc<Parker>) -> Self {
+        DEPTH.set(DEPTH.get() + 1);
+        let queue = LOCAL.try_with(|local| Arc::clone(&local.0)).ok();
+        let outer =
+            queue.as_ref().and_then(|queue| lock(&queue.0).host.replace(Arc::clone(parker)));
+        Self { queue, outer }
+    }
+
+    /// Polls the tasks that are queued now. Those that they wake get the next round.
+    pub(super) fn run_queued(&self) {
+        if let Some(queue) = &self.queue {
+            let count = lock(&queue.0).jobs.len();
+            (0..count).map_while(|_| queue.pop()).for_each(job::run);
+        }
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        DEPTH.set(DEPTH.get() - 1);
+        let Some(queue) = self.queue.as_ref().filter(|_| !fork::is_child()) else { return };
+        let mut state = lock(&queue.0);
+        state.host = self.outer.take();
+        if let Some(outer) = &state.host {
+            // It was not told of the jobs that came meanwhile.
+            outer.notify();
+        } else if thread::is_ours() {
+            drop(state);
+            queue.cancel_all();
+        }
+    }
+}

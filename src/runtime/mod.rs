@@ -1,0 +1,69 @@
+//! The threads: who runs tasks, who drives the loop, and who steps in when they do not.
+
+mod backstop;
+mod block_on;
+pub(crate) mod blocking;
+pub(crate) mod budget;
+mod crew;
+mod crowding;
+mod driver;
+pub(crate) mod inline;
+pub(crate) mod job;
+pub(crate) mod local;
+mod pace;
+mod parker;
+mod queue;
+mod stall;
+mod steal;
+pub(crate) mod thread;
+pub(crate) mod turn_end;
+pub(crate) mod worker;
+
+use std::io;
+use std::sync::Once;
+
+pub use block_on::block_on;
+pub(crate) use block_on::wait;
+
+use crate::config::settings;
+use crate::uv::Loop;
+use crate::{fork, sys};
+
+/// Starts the runtime for a call that can do without the loop.
+#[inline]
+#[track_caller]
+pub(crate) fn start() {
+    fork::assert_parent();
+    if !backstop::is_running() {
+        // Best made now, while descriptors are to be had. A call that needs it tries again.
+        let _ = start_loop();
+    }
+}
+
+/// The loop, which some thread will drive.
+#[inline]
+pub(crate) fn event_loop() -> io::Result<&'static Loop> {
+    fork::check()?;
+    match Loop::get() {
+        Some(event_loop) if backstop::is_running() => Ok(event_loop),
+        _ => start_loop().inspect(|_| driver::hand_over()),
+    }
+}
+
+#[cold]
+fn start_loop() -> io::Result<&'static Loop> {
+    extern "C" fn flush_at_exit() {
+        if !fork::is_child() {
+            turn_end::run_all();
+        }
+    }
+
+    static HOOKS: Once = Once::new();
+    HOOKS.call_once(|| {
+        sys::process::after_fork(fork::mark_child);
+        sys::process::at_exit(flush_at_exit);
+    });
+    let event_loop = Loop::get_or_create(&settings().config);
+    backstop::start()?;
+    event_loop
+}

@@ -1,0 +1,30 @@
+//! Keeps libuv's plain `write` calls from raising `SIGPIPE`, without touching its disposition.
+
+/// Runs `code` with `SIGPIPE` blocked on this thread, and discards the signal if it was raised.
+#[cfg(target_os = "linux")]
+pub(crate) fn suppress<T>(code: impl FnOnce() -> T) -> T {
+    use std::{mem, ptr};
+
+    // SAFETY: all zeroes is a valid `sigset_t`, and each pointer is to a local.
+    let (sigpipe, before) = unsafe {
+        let (mut sigpipe, mut before) = mem::zeroed();
+        libc::sigemptyset(&raw mut sigpipe);
+        libc::sigaddset(&raw mut sigpipe, libc::SIGPIPE);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &raw const sigpipe, &raw mut before);
+        (sigpipe, before)
+    };
+    let result = code();
+    let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: each pointer is to a local, or null where that is allowed.
+    unsafe {
+        libc::sigtimedwait(&raw const sigpipe, ptr::null_mut(), &raw const at_once);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const before, ptr::null_mut());
+    }
+    result
+}
+
+/// Runs `code`. Here each socket has `SO_NOSIGPIPE` instead.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn suppress<T>(code: impl FnOnce() -> T) -> T {
+    code()
+}

@@ -1,0 +1,127 @@
+//! Socket calls that tasks make outside the loop's lock. None of them blocks or raises `SIGPIPE`,
+//! whatever a duplicate has done to the descriptor's flags.
+
+use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::time::Duration;
+
+use socket2::{SockAddr, SockRef, Socket};
+
+use super::{retry, syscall};
+
+const SEND_FLAGS: libc::c_int = libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL;
+
+#[inline]
+pub(crate) fn recv(fd: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<usize> {
+    let (start, length) = (buffer.as_mut_ptr().cast(), buffer.len());
+    // SAFETY: the kernel writes at most `length` bytes at `start`.
+    syscall(|| unsafe { libc::recv(fd.as_raw_fd(), start, length, libc::MSG_DONTWAIT) })
+}
+
+/// Receives into the spare capacity of `buffer`, and lengthens it.
+#[inline]
+pub(crate) fn recv_appending(fd: BorrowedFd<'_>, buffer: &mut Vec<u8>) -> io::Result<usize> {
+    let socket = SockRef::from(&fd);
+    let count = retry(|| socket.recv_with_flags(buffer.spare_capacity_mut(), libc::MSG_DONTWAIT))?;
+    // SAFETY: the kernel has initialised `count` bytes of the spare capacity.
+    unsafe { buffer.set_len(buffer.len() + count) };
+    Ok(count)
+}
+
+/// 1 if a byte is waiting, 0 at the end of the stream. Takes nothing.
+pub(crate) fn peek(fd: BorrowedFd<'_>) -> io::Result<usize> {
+    let flags = libc::MSG_DONTWAIT | libc::MSG_PEEK;
+    retry(|| SockRef::from(&fd).recv_with_flags(&mut [MaybeUninit::uninit()], flags))
+}
+
+/// Sends what the kernel has room for, which may be nothing.
+#[inline]
+pub(crate) fn send(fd: BorrowedFd<'_>, parts: &[IoSlice<'_>]) -> io::Result<usize> {
+    /// `IOV_MAX` on Linux and macOS.
+    const MOST_PARTS: usize = 1024;
+
+    let socket = SockRef::from(&fd);
+    let sent = retry(|| match parts {
+        [only] => socket.send_with_flags(only, SEND_FLAGS),
+        _ => socket.send_vectored_with_flags(&parts[..parts.len().min(MOST_PARTS)], SEND_FLAGS),
+    });
+    match sent {
+        Err(error) if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::ENOBUFS)) => Ok(0),
+        sent => sent,
+    }
+}
+
+/// Accepts a connection, non-blocking and closed on exec.
+pub(crate) fn accept(listener: BorrowedFd<'_>) -> io::Result<(Socket, SockAddr)> {
+    let listener = SockRef::from(&listener);
+    #[cfg(target_os = "linux")]
+    if super::linux_routes() {
+        return retry(|| listener.accept4(libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK));
+    }
+    let (socket, peer) = retry(|| listener.accept())?;
+    socket.set_nonblocking(true)?;
+    Ok((socket, peer))
+}
+
+/// Readies a socket that was made elsewhere.
+pub(crate) fn adopt(socket: &Socket) -> io::Result<()> {
+    #[cfg(target_vendor = "apple")]
+    socket.set_nosigpipe(true)?;
+    socket.set_nonblocking(true)
+}
+
+pub(crate) fn is_listener(socket: &Socket) -> bool {
+    #[cfg(target_os = "linux")]
+    return socket.is_listener().unwrap_or(false);
+    // There is no way to ask, but a listener has no peer.
+    #[cfg(not(target_os = "linux"))]
+    return socket.peer_addr().is_err();
+}
+
+/// Whether the connection is over: reset, timed out, or ended by both sides.
+pub(crate) fn is_disconnected(fd: BorrowedFd<'_>) -> bool {
+    SockRef::from(&fd).peer_addr().is_err()
+}
+
+/// Chooses whether closing the socket, as exit does too, resets the connection.
+pub(crate) fn reset_on_close(fd: BorrowedFd<'_>, reset: bool) {
+    // It fails only on a connection that is over already.
+    let _ = SockRef::from(&fd).set_linger(reset.then_some(Duration::ZERO));
+}
+
+/// Starts or ends a spell in which libuv writes to the socket. Its `write` would block the loop
+/// if a duplicate cleared `O_NONBLOCK`, so a timeout bounds it meanwhile.
+pub(crate) fn bound_blocking_writes(fd: BorrowedFd<'_>, bound: bool) {
+    // It fails only on a connection that is over already.
+    let _ = SockRef::from(&fd).set_write_timeout(bound.then_some(Duration::from_micros(1)));
+}
+
+/// How many sent bytes the peer has not acknowledged. A half-close counts until it is on its way.
+#[cfg(target_os = "linux")]
+pub(crate) fn unacknowledged(fd: BorrowedFd<'_>, half_closed: bool) -> usize {
+    let ask = |request| {
+        let mut count: libc::c_int = 0;
+        // SAFETY: both requests write one `int`.
+        unsafe { libc::ioctl(fd.as_raw_fd(), request, &raw mut count) };
+        usize::try_from(count).unwrap_or(0)
+    };
+    match ask(libc::TIOCOUTQ) {
+        // The kernel counts the FIN as one byte, and the peer may take 40 ms to acknowledge it.
+        1 if half_closed => ask(libc::SIOCOUTQNSD as _),
+        count => count,
+    }
+}
+
+/// How many sent bytes the peer has not acknowledged.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn unacknowledged(fd: BorrowedFd<'_>, _half_closed: bool) -> usize {
+    let mut count: libc::c_int = 0;
+    let mut size = size_of_val(&count) as libc::socklen_t;
+    let value = (&raw mut count).cast();
+    // SAFETY: the option is one `int`, and `size` says so.
+    unsafe {
+        libc::getsockopt(fd.as_raw_fd(), libc::SOL_SOCKET, libc::SO_NWRITE, value, &raw mut size)
+    };
+    usize::try_from(count).unwrap_or(0)
+}

@@ -1,0 +1,86 @@
+//! Tasks that nobody awaits.
+
+use std::error::Error;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use pin_project_lite::pin_project;
+
+use crate::hook::{self, Unhandled};
+
+/// Runs `future` on the workers with no handle to it. An `Err` or a panic goes to the
+/// [error hook](crate::set_error_hook).
+///
+/// # Panics
+///
+/// In a child forked after the runtime's first use.
+///
+/// ```
+/// uvtask::background(async {
+///     uvtask::net::lookup_host("127.0.0.1", 80).await?;
+///     std::io::Result::Ok(())
+/// });
+/// ```
+#[track_caller]
+pub fn background<F>(future: F)
+where
+    F: Future<Output: BackgroundOutput> + Send + 'static,
+{
+    super::spawn(Reporting { future }).detach();
+}
+
+pin_project! {
+    // An `async` block would hold the future twice: as its capture, and as what it awaits.
+    struct Reporting<F> {
+        #[pin]
+        future: F,
+    }
+}
+
+impl<F: Future<Output: BackgroundOutput>> Future for Reporting<F> {
+    type Output = ();
+
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<()> {
+        self.project().future.poll(cx).map(|output| {
+            if let Some(error) = output.into_error() {
+                hook::report(Unhandled::Background(error));
+            }
+        })
+    }
+}
+
+/// What a [`background`] task may end with: `()`, a `Result`, or nothing because it loops for ever.
+pub trait BackgroundOutput {
+    /// The error to report, if there is one.
+    fn into_error(self) -> Option<Box<dyn Error + Send + Sync>>;
+}
+
+impl BackgroundOutput for () {
+    fn into_error(self) -> Option<Box<dyn Error + Send + Sync>> {
+        None
+    }
+}
+
+impl<T, E: Into<Box<dyn Error + Send + Sync>>> BackgroundOutput for Result<T, E> {
+    fn into_error(self) -> Option<Box<dyn Error + Send + Sync>> {
+        self.err().map(Into::into)
+    }
+}
+
+impl BackgroundOutput for <fn() -> ! as never::Returns>::Type {
+    fn into_error(self) -> Option<Box<dyn Error + Send + Sync>> {
+        self
+    }
+}
+
+/// Stable Rust can name `!` only as what a function returns.
+mod never {
+    #[allow(unreachable_pub)]
+    pub trait Returns {
+        type Type;
+    }
+
+    impl<T> Returns for fn() -> T {
+        type Type = T;
+    }
+}

@@ -1,0 +1,19 @@
+//! Tasks and promises: starting work, and getting its result.
+
+mod background;
+mod guarded;
+mod handle;
+mod priority;
+mod promise;
+mod shared;
+mod spawn;
+mod yield_now;
+
+pub use background::{BackgroundOutput, background};
+pub use handle::Task;
+pub use priority::Priority;
+pub use promise::Promise;
+pub use shared::Shared;
+pub(crate) use spawn::spawn_inline;
+pub use spawn::{spawn, spawn_blocking, spawn_local, spawn_with};
+pub use yield_now::yield_now;

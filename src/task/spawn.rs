@@ -1,0 +1,171 @@
+//! The ways to start a task.
+
+use async_task::Builder;
+use crossbeam_channel::Sender;
+
+use super::guarded::Guarded;
+use super::{Priority, Task};
+use crate::fork;
+use crate::hook::{self, Unhandled};
+use crate::runtime::job::{self, Job, Meta};
+use crate::runtime::local::{Home, Queue};
+use crate::runtime::{self, blocking, inline, thread, worker};
+
+/// Starts `future` on the workers. Dropping the task detaches it: it runs on.
+///
+/// # Panics
+///
+/// In a child forked after the runtime's first use.
+///
+/// ```
+/// let task = uvtask::spawn(async { 1 + 1 });
+/// assert_eq!(task.wait(), 2);
+/// ```
+#[inline]
+#[track_caller]
+pub fn spawn<F>(future: F) -> Task<F::Output>
+where
+    F: Future<Output: Send + 'static> + Send + 'static,
+{
+    on_workers(Meta::default(), future)
+}
+
+/// Like [`spawn`], at `priority`.
+///
+/// If a [dedicated](Priority::DEDICATED) thread cannot be started, the error hook hears, and the
+/// task runs on the workers at [`Priority::MAX`].
+///
+/// # Panics
+///
+/// In a child forked after the runtime's first use.
+#[track_caller]
+pub fn spawn_with<F>(priority: Priority, future: F) -> Task<F::Output>
+where
+    F: Future<Output: Send + 'static> + Send + 'static,
+{
+    let meta = Meta::new(priority.min(Priority::MAX).0, None);
+    if priority != Priority::DEDICATED {
+        return on_workers(meta, future);
+    }
+    runtime::start();
+    let (sender, jobs) = crossbeam_channel::unbounded();
+    if let Err(error) =
+        thread::start("dedicated", move || jobs.iter().map_while(|job| job).for_each(job::run))
+    {
+        hook::report(Unhandled::Runtime(error));
+        return on_workers(meta, future);
+    }
+    let future = Guarded::new(future, EndsThread(sender.clone()));
+    let schedule = move |job| match fork::is_child() {
+        true => std::mem::forget(job),
+        false => drop(sender.send(Some(job))),
+    };
+    let (job, task) = Builder::new().metadata(meta).spawn(|_| future, schedule);
+    job.schedule();
+    Task::spawned(task)
+}
+
+/// Ends a dedicated thread with its future, not with the handle, which may be kept for long.
+struct EndsThread(Sender<Option<Job>>);
+
+impl Drop for EndsThread {
+    fn drop(&mut self) {
+        let _ = self.0.send(None);
+    }
+}
+
+/// Queues a future that need not be `Send` on the calling thread. It runs while that thread is in
+/// [`block_on`](crate::block_on). Dropping the task detaches it.
+///
+/// When the thread ends, its unfinished local tasks are dropped, and whoever awaits one panics.
+///
+/// # Panics
+///
+/// On one of uvtask's own threads, which would never run it, unless that thread is in `block_on`;
+/// the task then lasts until that call returns. Also in a child forked after the runtime's first use.
+///
+/// ```
+/// let count = std::rc::Rc::new(std::cell::Cell::new(0));
+/// let task = uvtask::spawn_local({
+///     let count = count.clone();
+///     async move { count.set(1) }
+/// });
+/// uvtask::block_on(task);
+/// assert_eq!(count.get(), 1);
+/// ```
+#[track_caller]
+pub fn spawn_local<F>(future: F) -> Task<F::Output>
+where
+    F: Future<Output: 'static> + 'static,
+{
+    runtime::start();
+    let queue = Queue::current();
+    let membership = queue.admit();
+    let key = membership.key;
+    let home = std::sync::Arc::clone(&queue);
+    let (job, task) = Builder::new()
+        .metadata(Meta::new(0, Some(Home::here())))
+        .spawn_local(|_| Guarded::new(future, membership), move |job| home.push(job));
+    queue.begin(key, job);
+    Task::spawned(task)
+}
+
+/// Runs `work` on the blocking pool, where it may block without holding up any task.
+///
+/// The pool grows to [a cap](crate::Config::max_blocking_threads) and then queues jobs in order.
+/// Dropping the task detaches it. Cancelling it skips a job that has not started; one that has can
+/// ask [`is_cancelled`](crate::is_cancelled). A job does not hold up exit.
+///
+/// If the pool has no thread and cannot start one, the error hook hears, and a worker runs the job.
+///
+/// # Panics
+///
+/// In a child forked after the runtime's first use.
+///
+/// ```
+/// let task = uvtask::spawn_blocking(|| std::fs::metadata("/").is_ok());
+/// assert!(task.wait());
+/// ```
+#[track_caller]
+pub fn spawn_blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Task<T> {
+    runtime::start();
+    let future = Guarded::new(async move { work() }, ());
+    // The future never waits, so it is queued only here.
+    let (job, task) = Builder::new().metadata(Meta::default()).spawn(|_| future, worker::schedule);
+    if let Err((job, error)) = blocking::JOBS.run(job, job::run) {
+        hook::report(Unhandled::Runtime(error));
+        job.schedule();
+    }
+    Task::spawned(task)
+}
+
+#[inline]
+#[track_caller]
+pub(super) fn on_workers<F>(meta: Meta, future: F) -> Task<F::Output>
+where
+    F: Future<Output: Send + 'static> + Send + 'static,
+{
+    runtime::start();
+    let (job, task) =
+        Builder::new().metadata(meta).spawn(|_| Guarded::new(future, ()), worker::schedule);
+    worker::schedule_new(job);
+    Task::spawned(task)
+}
+
+/// Polls one of the crate's own futures here and now, and later on whichever thread wakes it.
+pub(crate) fn spawn_inline<F>(future: F) -> Task<F::Output>
+where
+    F: Future<Output: Send + 'static> + Send + 'static,
+{
+    inline_with(Meta::default(), future)
+}
+
+pub(super) fn inline_with<F>(meta: Meta, future: F) -> Task<F::Output>
+where
+    F: Future<Output: Send + 'static> + Send + 'static,
+{
+    let (job, task) =
+        Builder::new().metadata(meta).spawn(|_| Guarded::new(future, ()), inline::schedule);
+    job.schedule();
+    Task::spawned(task)
+}
