@@ -36,7 +36,8 @@ where
     }
 
     let promise = shim_promise { resolve: Some(resolve::<Raw, Finish>) };
-    let request = Box::into_raw(Box::new(Request { promise, raw: MaybeUninit::zeroed(), finish }));
+    let raw = MaybeUninit::<Raw>::zeroed();
+    let request = Box::into_raw(Box::new(Request { promise, raw, finish }));
     // SAFETY: `request` was just allocated.
     (unsafe { &raw mut (*request).raw }.cast(), request.cast())
 }
