@@ -53,6 +53,9 @@ mod lock;
 mod promise;
 mod waiters;
 
+#[cfg(test)]
+mod tests;
+
 pub use bytes::Bytes;
 
 pub use config::Config;
@@ -71,3 +74,8 @@ pub use uv::error_name;
 pub mod prelude {
     pub use crate::time::TimeoutExt;
 }
+
+/// Has rustdoc test the examples in the README and the docs.
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../README.md"), include_str!("../docs/tasks.md"), include_str!("../docs/tcp.md"))]
+struct Manual;
