@@ -26,6 +26,8 @@ pub enum Unhandled {
     Background(Box<dyn Error + Send + Sync>),
     /// A listener ran out of descriptors or memory. It backs off and carries on.
     Accept(io::Error),
+    /// A closed stream gave up on its peer with bytes undelivered, and reset the connection.
+    Undelivered(io::Error),
     /// The runtime could not start a thread, reached a limit, or ignored a bad setting.
     Runtime(io::Error),
 }
@@ -36,6 +38,7 @@ impl fmt::Display for Unhandled {
             Self::Panic(message) => write!(f, "a panic that nobody awaited: {message}"),
             Self::Background(error) => write!(f, "a background task failed: {error}"),
             Self::Accept(error) => write!(f, "cannot accept connections for now: {error}"),
+            Self::Undelivered(error) => write!(f, "a closed stream lost its last bytes: {error}"),
             Self::Runtime(error) => error.fmt(f),
         }
     }
@@ -45,8 +48,8 @@ impl Error for Unhandled {}
 
 /// Replaces the function that hears of [`Unhandled`] failures. The default prints them to stderr.
 ///
-/// The hook runs on whichever thread meets the failure, with no lock held, and may call the
-/// rest of this crate. A panic in it is ignored.
+/// The hook runs on whichever thread meets the failure, with none of this crate's locks held,
+/// and may call the rest of this crate. It should not block for long. A panic in it is ignored.
 ///
 /// ```
 /// uvtask::set_error_hook(|failure| eprintln!("my server: {failure}"));

@@ -6,13 +6,13 @@
 
 use std::mem;
 use std::num::NonZeroU32;
-use std::sync::Mutex;
-use std::task::{Context, Poll, Waker};
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Wake, Waker};
 
 use slab::Slab;
 
-use crate::hook;
 use crate::lock::lock;
+use crate::{fork, hook};
 
 #[derive(Default)]
 pub(crate) struct Waiters {
@@ -101,6 +101,25 @@ pub(crate) fn wake(waker: Waker) {
     hook::contain(|| waker.wake());
 }
 
+/// A copy of `waker` that never unwinds, for a library that would abort if it did.
+pub(crate) fn contained(waker: &Waker) -> Waker {
+    struct Contained(Waker);
+
+    impl Wake for Contained {
+        fn wake(self: Arc<Self>) {
+            hook::contain(|| self.0.wake_by_ref());
+        }
+    }
+
+    impl Drop for Contained {
+        fn drop(&mut self) {
+            hook::contain(|| drop(mem::replace(&mut self.0, Waker::noop().clone())));
+        }
+    }
+
+    Arc::new(Contained(waker.clone())).into()
+}
+
 /// State behind a lock that futures wait on.
 pub(crate) trait Watched {
     fn waiters(&mut self) -> &mut Waiters;
@@ -123,6 +142,7 @@ impl<'a, S: Watched> Watch<'a, S> {
         cx: &Context<'_>,
         check: impl FnOnce(&mut S) -> Option<T>,
     ) -> Poll<T> {
+        fork::assert_parent();
         let mut state = lock(self.state);
         let outcome = check(&mut state);
         let _replaced = match outcome {
@@ -136,7 +156,7 @@ impl<'a, S: Watched> Watch<'a, S> {
 
 impl<S: Watched> Drop for Watch<'_, S> {
     fn drop(&mut self) {
-        if self.place.is_some() && !crate::fork::is_child() {
+        if self.place.is_some() && !fork::is_child() {
             let _waker = lock(self.state).waiters().remove(&mut self.place);
         }
     }

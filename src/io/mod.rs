@@ -7,6 +7,7 @@ mod copy;
 mod fault;
 mod inbox;
 mod into_bytes;
+mod linger;
 mod outbox;
 pub(crate) mod outgoing;
 mod read;

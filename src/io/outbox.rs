@@ -13,8 +13,10 @@ use super::backlog::Backlog;
 use super::fault::Fault;
 use super::outgoing::Outgoing;
 use crate::config::settings;
+use crate::hook;
 use crate::promise::Resolver;
-use crate::sys::socket;
+use crate::sys::socket::{self, SavedOptions};
+use crate::task::spawn;
 use crate::uv::Code;
 use crate::waiters::{self, Waiters, Watched};
 
@@ -32,6 +34,8 @@ const MOST_AT_ONCE: usize = 4 << 20;
 const SEND_OVERHEAD: usize = 128;
 
 pub(super) type SendPromise = Resolver<io::Result<()>>;
+
+type Congestion = Box<(SavedOptions, Outgoing)>;
 
 /// Who may write to the descriptor.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -71,7 +75,7 @@ pub(super) struct Outbox {
     pub(super) flush_is_due: bool,
     pub(super) unheard: Option<Unheard>,
     /// Present while the kernel is full and bytes wait.
-    congestion: Option<Outgoing>,
+    congestion: Option<Congestion>,
     waiters: Waiters,
 }
 
@@ -95,19 +99,24 @@ impl Watched for Outbox {
 pub(super) struct Aftermath {
     wakers: Vec<Waker>,
     finished: Vec<(SendPromise, Result<(), Fault>)>,
-    spent: Vec<Bytes>,
-    congestion: Option<Outgoing>,
+    pub(super) spent: Vec<Bytes>,
+    congestion: Option<Congestion>,
 }
 
 impl Aftermath {
     #[inline]
-    pub(super) fn run(self) {
+    pub(super) fn run(mut self) {
         for (promise, outcome) in self.finished {
             promise.resolve(outcome.map_err(Into::into));
         }
         self.wakers.into_iter().for_each(waiters::wake);
-        for chunk in self.spent {
-            crate::hook::contain(|| drop(chunk));
+        // Shared bytes may have an owner with a destructor, and this thread may be one that only
+        // happens to drive the loop, while it holds a lock that the destructor wants.
+        self.spent.retain(|chunk| !chunk.is_unique());
+        if !self.spent.is_empty() {
+            let spent = self.spent;
+            spawn(async { spent.into_iter().for_each(|chunk| hook::contain(|| drop(chunk))) })
+                .detach();
         }
     }
 }
@@ -145,6 +154,16 @@ impl Outbox {
         self.admit()
     }
 
+    /// Has `promise` resolved once the bytes that are queued now are in the kernel.
+    pub(super) fn promise_queued(&mut self, promise: SendPromise) {
+        let end = self.backlog.accepted;
+        // Flushes that were given up on must not pile up.
+        let is_twin_ignored =
+            |(position, earlier): &mut (u64, SendPromise)| *position == end && earlier.is_ignored();
+        self.sends.pop_back_if(is_twin_ignored);
+        self.sends.push_back((end, promise));
+    }
+
     pub(super) fn refuse(&mut self, why: Fault, after: &mut Aftermath) {
         if self.refusal.is_none() || why == Fault::Closed && self.hole.is_none() {
             self.refusal = Some(why);
@@ -157,7 +176,7 @@ impl Outbox {
         if std::mem::replace(&mut self.is_dead, true) {
             return;
         }
-        socket::reset_on_close(fd, true);
+        socket::reset_on_close(fd);
         (self.refusal, self.hole) = (Some(fault), Some(fault));
         self.unheard = match self.sends.back() {
             Some((_, promise)) => Some(Unheard::UnlessAwaited(promise.clone())),
@@ -238,16 +257,13 @@ impl Outbox {
     /// Until it ends, exit would cut the stream short, so closing the socket must reset it.
     pub(super) fn begin_congestion(&mut self, fd: BorrowedFd<'_>) {
         if self.congestion.is_none() {
-            socket::reset_on_close(fd, true);
-            socket::bound_blocking_writes(fd, true);
-            self.congestion = Some(Outgoing::begin());
+            self.congestion = Some(Box::new((SavedOptions::begin_backlog(fd), Outgoing::begin())));
         }
     }
 
     fn end_congestion(&mut self, fd: BorrowedFd<'_>, after: &mut Aftermath) {
         if let Some(congestion) = self.congestion.take() {
-            socket::reset_on_close(fd, self.hole.is_some());
-            socket::bound_blocking_writes(fd, false);
+            congestion.0.restore(fd, self.hole.is_some());
             after.congestion = Some(congestion);
             (self.sends, self.turns) = Default::default();
         }

@@ -1,16 +1,60 @@
-//! Counts the streams that still have bytes to deliver, so that a program can wait for them.
+//! What the process still has to deliver, so that a program can wait for it before exit.
 
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex, Weak};
 use std::time::Duration;
 
+use slab::Slab;
+
+use super::linger::Checks;
+use super::outbox::Aftermath;
+use super::stream::Core;
 use crate::error::TimedOut;
 use crate::lock::lock;
-use crate::runtime::{self, turn_end};
 use crate::time::TimeoutExt;
 use crate::waiters::{self, Waiters, Watched};
+use crate::{fork, runtime, sys};
+
+static STREAMS: LazyLock<Mutex<Slab<Weak<Core>>>> = LazyLock::new(|| {
+    /// Fed bytes get out, or else make exit reset their connection.
+    extern "C" fn flush_at_exit() {
+        if !fork::is_child() {
+            flush_all();
+        }
+    }
+    sys::process::at_exit(flush_at_exit);
+    Mutex::default()
+});
 
 static UNFINISHED: LazyLock<Mutex<Unfinished>> = LazyLock::new(Mutex::default);
 
+/// A stream's entry in the list of all streams.
+pub(super) struct Listing(usize);
+
+impl Listing {
+    pub(super) fn new(core: &Weak<Core>) -> Self {
+        Self(lock(&STREAMS).insert(Weak::clone(core)))
+    }
+}
+
+impl Drop for Listing {
+    fn drop(&mut self) {
+        if !fork::is_child() {
+            lock(&STREAMS).remove(self.0);
+        }
+    }
+}
+
+fn all_streams() -> Vec<Weak<Core>> {
+    lock(&STREAMS).iter().map(|(_, core)| Weak::clone(core)).collect()
+}
+
+fn flush_all() {
+    for core in all_streams().iter().filter_map(Weak::upgrade) {
+        core.pump(lock(&core.outbox), Aftermath::default());
+    }
+}
+
+/// The streams that have bytes queued, or are closing.
 #[derive(Default)]
 struct Unfinished {
     count: usize,
@@ -35,6 +79,9 @@ impl Outgoing {
 
 impl Drop for Outgoing {
     fn drop(&mut self) {
+        if fork::is_child() {
+            return;
+        }
         let mut unfinished = lock(&UNFINISHED);
         unfinished.count -= 1;
         if unfinished.count == 0 {
@@ -45,9 +92,11 @@ impl Drop for Outgoing {
     }
 }
 
-/// Blocks until everything sent or fed on any stream is in the kernel, and every closed or dropped
-/// stream has finished delivering. Call it before exit, which waits for nothing: a stream that
-/// still has bytes queued then is reset.
+/// Blocks until exit would cut no stream short: everything sent or fed, on open and closed streams,
+/// has reached its peer, or its connection has failed. Exit itself waits for nothing.
+///
+/// It may be called on any thread, and inside a task. A failure of one connection is that stream's
+/// to report, not this call's.
 ///
 /// # Errors
 ///
@@ -64,7 +113,24 @@ impl Drop for Outgoing {
 #[track_caller]
 pub fn drain(timeout: Duration) -> Result<(), TimedOut> {
     runtime::start();
-    turn_end::run_all();
-    let all_done = waiters::until(&UNFINISHED, |unfinished| (unfinished.count == 0).then_some(()));
-    runtime::wait(all_done.timeout(timeout))
+    flush_all();
+    let all_delivered = async {
+        waiters::until(&UNFINISHED, |unfinished| (unfinished.count == 0).then_some(())).await;
+        // If input is unread at exit, the kernel resets the connection and drops what it holds.
+        let (mut streams, mut checks) = (all_streams(), Checks::new());
+        loop {
+            streams.retain(|core| core.upgrade().as_ref().is_some_and(is_in_transit));
+            if streams.is_empty() {
+                break;
+            }
+            checks.next().await;
+        }
+        waiters::until(&UNFINISHED, |unfinished| (unfinished.count == 0).then_some(())).await;
+    };
+    runtime::wait(all_delivered.timeout(timeout))
+}
+
+fn is_in_transit(core: &Arc<Core>) -> bool {
+    let (fd, is_half_closed) = (core.uv.fd(), lock(&core.outbox).is_half_closed);
+    sys::socket::unacknowledged(fd, is_half_closed) > 0 && !sys::socket::is_disconnected(fd)
 }

@@ -86,7 +86,7 @@ impl ByteStream {
     /// # Errors
     ///
     /// [`InvalidData`](io::ErrorKind::InvalidData) if the line is longer than `max` or is not UTF-8.
-    /// It stays unread, so take it with another method or close the stream. Otherwise as
+    /// It stays unread, so [skip](Self::skip_until) it or read it another way. Otherwise as
     /// [`recv`](Self::recv).
     ///
     /// # Cancel safety
@@ -130,6 +130,30 @@ impl ByteStream {
             false => Ok(Bytes::copy_from_slice(piece)),
         };
         self.core.read_delimited(delimiter, |start| start.len() > max, take).await
+    }
+
+    /// Discards bytes through the next `delimiter`, however many there are, as after a line that was
+    /// too long. Says whether it was found before the end of the stream.
+    ///
+    /// # Errors
+    ///
+    /// As [`recv`](Self::recv).
+    ///
+    /// # Cancel safety
+    ///
+    /// It discards as it goes, but never past the delimiter, so a second call finishes the job.
+    pub async fn skip_until(&self, delimiter: u8) -> io::Result<bool> {
+        self.core
+            .receive(|received, fd| {
+                loop {
+                    let found = memchr::memchr(delimiter, received.buffer.as_slice());
+                    received.buffer.consume(found.map_or(received.buffer.len(), |index| index + 1));
+                    if found.is_some() || received.fill(fd)? == 0 {
+                        return Ok(found.is_some());
+                    }
+                }
+            })
+            .await
     }
 
     /// Reads one frame of at most `max` bytes, in any format. Gives `None` if the stream ends

@@ -48,11 +48,13 @@ impl Core {
         bytes: Bytes,
     ) -> impl Future<Output = ()> + Send + 'static {
         let count = bytes.len();
-        let write = self.uv.write(bytes);
+        let write = self.uv.write(bytes.clone());
         async move {
             let outcome = write.await;
             let (mut outbox, mut after) = (lock(&self.outbox), Aftermath::default());
             outbox.writer = Writer::Anyone;
+            // While the backlog has these bytes too, dropping them runs no user code.
+            after.spent.extend(Some(bytes).filter(|_| outbox.is_dead));
             match outcome {
                 _ if outbox.is_dead => {}
                 Ok(()) => outbox.count_written(count, &mut after),
@@ -110,8 +112,7 @@ impl Core {
             return Task::done_at_once(Ok(()));
         }
         let (promise, pending) = promise::pair();
-        let end = outbox.backlog.accepted;
-        outbox.sends.push_back((end, promise));
+        outbox.promise_queued(promise);
         self.pump(outbox, after);
         Task::promised(pending)
     }

@@ -8,7 +8,9 @@ use std::{fmt, io};
 use super::fault::Fault;
 use super::inbox::{Inbox, Received};
 use super::outbox::Outbox;
+use super::outgoing::Listing;
 use crate::lock::lock;
+use crate::sys::socket;
 use crate::{fork, runtime, uv};
 
 /// A two-way stream of bytes. [`TcpStream`](crate::net::TcpStream) dereferences to it.
@@ -27,7 +29,7 @@ pub(crate) fn transport(socket: OwnedFd) -> io::Result<Transport> {
 }
 
 /// Whether other descriptors may refer to the same connection.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Sharing {
     Exclusive,
     /// Closing must then neither half-close the connection nor take its input.
@@ -46,6 +48,15 @@ pub(super) struct Core {
     /// Hints that save readers a look at the outbox.
     pub(super) has_fed: AtomicBool,
     pub(super) has_failed_send: AtomicBool,
+    _listing: Listing,
+}
+
+impl Drop for Core {
+    fn drop(&mut self) {
+        if !fork::is_child() {
+            socket::never_block_on_close(self.uv.fd());
+        }
+    }
 }
 
 impl Core {
@@ -57,15 +68,16 @@ impl Core {
 
 impl ByteStream {
     pub(crate) fn new(uv: Transport, sharing: Sharing) -> Self {
-        let core = Core {
+        let core = Arc::new_cyclic(|core| Core {
             uv,
             outbox: Mutex::default(),
             handles: AtomicUsize::new(1),
             sharing,
             has_fed: AtomicBool::new(false),
             has_failed_send: AtomicBool::new(false),
-        };
-        Self { core: Arc::new(core) }
+            _listing: Listing::new(core),
+        });
+        Self { core }
     }
 
     /// The descriptor, for a query or an option, unless the stream is closed.

@@ -49,6 +49,7 @@ pub(super) async fn write_all(core: &Arc<Core>, mut data: &[u8]) -> io::Result<(
 impl Ticket<'_> {
     /// Waits for the turn, and writes what the kernel takes. It keeps the turn if that is not all.
     fn poll_write(&mut self, cx: &Context<'_>, data: &[u8]) -> Poll<Result<usize, Fault>> {
+        fork::assert_parent();
         let (core, fd) = (self.core, self.core.uv.fd());
         let (mut outbox, mut after) = (lock(&core.outbox), Aftermath::default());
         if self.id.is_none() {

@@ -30,6 +30,9 @@ const BACK_OFF: Duration = Duration::from_millis(25);
 /// How often the error hook hears of that.
 const REPORT_GAP: Duration = Duration::from_secs(5);
 
+/// Dead connections to pass over before giving the loop a turn.
+const MOST_SKIPS: usize = 64;
+
 pub(super) struct Acceptor {
     poll: uv::Poll<Gate>,
     /// Whether a duplicate may exist, which could make the socket blocking.
@@ -119,18 +122,17 @@ impl Acceptor {
         if self.is_exposed.load(Relaxed) {
             SockRef::from(&fd).set_nonblocking(true)?;
         }
-        loop {
+        for _ in 0..MOST_SKIPS {
             match socket::accept(fd) {
                 Ok((client, _)) if has_left_nothing(&client) => {}
                 Ok(accepted) => return Ok(Some(accepted)),
                 Err(error) if belongs_to_one_client(&error) => {}
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    state.readiness.ready = false;
-                    return Ok(None);
-                }
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
                 Err(error) => return Err(error),
             }
         }
+        state.readiness.ready = false;
+        Ok(None)
     }
 
     async fn back_off(&self, error: io::Error) {

@@ -26,7 +26,7 @@ use crate::{runtime, sys};
 /// # std::io::Result::Ok(())
 /// ```
 #[derive(Debug)]
-pub struct TcpSocket(Socket);
+pub struct TcpSocket(Socket, Sharing);
 
 impl TcpSocket {
     /// An IPv4 socket.
@@ -57,7 +57,7 @@ impl TcpSocket {
         runtime::event_loop()?;
         let socket = Socket::new(domain, Type::STREAM, None)?;
         socket.set_tcp_nodelay(true)?;
-        Ok(Self(socket))
+        Ok(Self(socket, Sharing::Exclusive))
     }
 
     fn with_server_defaults(self, is_v6: bool) -> io::Result<Self> {
@@ -74,7 +74,7 @@ impl TcpSocket {
     ///
     /// If it is not a TCP socket.
     pub fn from_std(socket: std::net::TcpStream) -> io::Result<Self> {
-        adopt(socket.into()).map(Self)
+        Ok(Self(adopt(socket.into())?, Sharing::Shared))
     }
 
     /// Whether the address may be bound while old connections on it are still timing out.
@@ -190,7 +190,7 @@ impl TcpSocket {
 
     pub(super) async fn connect_now(self, address: SocketAddr) -> io::Result<TcpStream> {
         let connected = transport(self.0.into())?.connect(address).await?;
-        Ok(TcpStream::new(connected, Sharing::Exclusive))
+        Ok(TcpStream::new(connected, self.1))
     }
 }
 

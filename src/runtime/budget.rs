@@ -15,7 +15,7 @@ thread_local! {
 }
 
 #[inline]
-pub(super) fn refill() {
+pub(crate) fn refill() {
     LEFT.set(OPERATIONS);
 }
 

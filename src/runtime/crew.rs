@@ -196,6 +196,8 @@ fn wake(mut roster: MutexGuard<'_, Roster>, status: Status) {
     if let Some(member) = roster.idle.pop_back() {
         roster.set(&member, status);
         drop(roster);
+        // It may be stuck in a waker, and then cannot say for itself that it is awake.
+        backstop::keep_ticking();
         return member.parker.notify();
     }
     let hired = roster.hire(status);
@@ -254,6 +256,8 @@ pub(super) fn rejoin(member: &Member) -> bool {
     let has_room = awake() < settings().workers;
     if has_room {
         roster.set(member, Status::Running);
+        drop(roster);
+        backstop::keep_ticking();
     }
     has_room
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use std::ptr;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::task::Waker;
 
 use super::budget;
 use super::local::Home;
@@ -60,13 +61,22 @@ impl Drop for Meta {
     }
 }
 
-/// Polls a user's task once. Never unwinds.
+/// Polls a user's task once. It unwinds only in a child that the task forked, which must not go on
+/// to run its copies of the parent's other work.
 #[inline]
 pub(crate) fn run(job: Job) {
     let outer = CURRENT.replace(job.metadata().address());
     budget::refill();
     job.run();
     CURRENT.set(outer);
+    fork::assert_parent();
+}
+
+/// Whether `waker` is that of the task being polled, and so known not to panic.
+#[inline]
+pub(crate) fn is_current(waker: &Waker) -> bool {
+    // A task's waker points to its header, and its `Meta` comes right after that.
+    (1..=4 * size_of::<usize>()).contains(&CURRENT.get().wrapping_sub(waker.data().addr()))
 }
 
 /// Whether the task or blocking job that is calling has been cancelled.

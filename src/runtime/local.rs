@@ -21,6 +21,7 @@ thread_local! {
     static LOCAL: Local = Local(Arc::default());
     /// How many calls of `block_on` this thread is in.
     static DEPTH: Cell<usize> = const { Cell::new(0) };
+    static IS_CANCELLING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Names a thread that has local tasks.
@@ -99,6 +100,10 @@ impl Queue {
 
     /// Drops every unfinished task.
     fn cancel_all(&self) {
+        // A destructor that calls `block_on` leads here again, and must not wait for its own task.
+        if IS_CANCELLING.replace(true) {
+            return;
+        }
         while !fork::is_child() && !lock(&self.0).unfinished.is_empty() {
             let wakers: Vec<_> =
                 lock(&self.0).unfinished.iter_mut().filter_map(|(_, waker)| waker.take()).collect();
@@ -109,6 +114,7 @@ impl Queue {
             // A task that another thread is waking right now arrives in a moment.
             std::thread::yield_now();
         }
+        IS_CANCELLING.set(false);
     }
 }
 
@@ -128,7 +134,10 @@ struct Local(Arc<Queue>);
 
 impl Drop for Local {
     fn drop(&mut self) {
-        self.0.cancel_all();
+        // Inside `block_on` this is a call of `exit`, perhaps by one of the tasks.
+        if DEPTH.get() == 0 {
+            self.0.cancel_all();
+        }
     }
 }
 

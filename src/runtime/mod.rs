@@ -52,17 +52,8 @@ pub(crate) fn event_loop() -> io::Result<&'static Loop> {
 
 #[cold]
 fn start_loop() -> io::Result<&'static Loop> {
-    extern "C" fn flush_at_exit() {
-        if !fork::is_child() {
-            turn_end::run_all();
-        }
-    }
-
-    static HOOKS: Once = Once::new();
-    HOOKS.call_once(|| {
-        sys::process::after_fork(fork::mark_child);
-        sys::process::at_exit(flush_at_exit);
-    });
+    static FORK_HANDLER: Once = Once::new();
+    FORK_HANDLER.call_once(|| sys::process::after_fork(fork::mark_child));
     let event_loop = Loop::get_or_create(&settings().config);
     backstop::start()?;
     event_loop

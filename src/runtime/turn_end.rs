@@ -78,7 +78,7 @@ pub(super) fn run_strays() {
 }
 
 /// Runs what every thread has put off.
-pub(crate) fn run_all() {
+pub(super) fn run_all() {
     let lists = lock(&LISTS).clone();
     lists.iter().for_each(|list| run_list(list));
     run_strays();

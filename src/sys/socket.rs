@@ -84,17 +84,46 @@ pub(crate) fn is_disconnected(fd: BorrowedFd<'_>) -> bool {
     SockRef::from(&fd).peer_addr().is_err()
 }
 
-/// Chooses whether closing the socket, as exit does too, resets the connection.
-pub(crate) fn reset_on_close(fd: BorrowedFd<'_>, reset: bool) {
+/// Makes closing the socket, as exit does too, reset the connection.
+pub(crate) fn reset_on_close(fd: BorrowedFd<'_>) {
     // It fails only on a connection that is over already.
-    let _ = SockRef::from(&fd).set_linger(reset.then_some(Duration::ZERO));
+    let _ = SockRef::from(&fd).set_linger(Some(Duration::ZERO));
 }
 
-/// Starts or ends a spell in which libuv writes to the socket. Its `write` would block the loop
-/// if a duplicate cleared `O_NONBLOCK`, so a timeout bounds it meanwhile.
-pub(crate) fn bound_blocking_writes(fd: BorrowedFd<'_>, bound: bool) {
-    // It fails only on a connection that is over already.
-    let _ = SockRef::from(&fd).set_write_timeout(bound.then_some(Duration::from_micros(1)));
+/// Undoes a user's `SO_LINGER` with a timeout, which would block the loop in `close`.
+pub(crate) fn never_block_on_close(fd: BorrowedFd<'_>) {
+    let socket = SockRef::from(&fd);
+    if socket.linger().is_ok_and(|linger| linger > Some(Duration::ZERO)) {
+        let _ = socket.set_linger(None);
+    }
+}
+
+/// The options that a socket had before bytes began to wait for it.
+pub(crate) struct SavedOptions {
+    linger: Option<Duration>,
+    write_timeout: Option<Duration>,
+}
+
+// These calls fail only on a connection that is over already.
+impl SavedOptions {
+    /// Makes closing reset the connection, and bounds libuv's `write`, which would block the loop
+    /// if a duplicate cleared `O_NONBLOCK`.
+    pub(crate) fn begin_backlog(fd: BorrowedFd<'_>) -> Self {
+        let socket = SockRef::from(&fd);
+        let linger = socket.linger().unwrap_or_default();
+        let write_timeout = socket.write_timeout().unwrap_or_default();
+        reset_on_close(fd);
+        let _ = socket.set_write_timeout(Some(Duration::from_micros(1)));
+        Self { linger, write_timeout }
+    }
+
+    pub(crate) fn restore(&self, fd: BorrowedFd<'_>, keep_resetting: bool) {
+        let socket = SockRef::from(&fd);
+        if !keep_resetting {
+            let _ = socket.set_linger(self.linger);
+        }
+        let _ = socket.set_write_timeout(self.write_timeout);
+    }
 }
 
 /// How many sent bytes the peer has not acknowledged. A half-close counts until it is on its way.

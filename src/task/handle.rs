@@ -10,7 +10,8 @@ use crate::hook::Panic;
 use crate::promise::Pending;
 use crate::runtime::job::Meta;
 use crate::runtime::local::Home;
-use crate::runtime::{self, budget};
+use crate::runtime::{self, budget, job};
+use crate::waiters;
 
 /// The result of work that has already started: a spawned future, a request, or a
 /// [`Promise`](crate::Promise).
@@ -69,7 +70,8 @@ impl<T> Task<T> {
     /// Blocks this thread until the task is done, and returns its result.
     ///
     /// It works on any thread. Inside a task, a spare thread takes the worker's place at once. No
-    /// other task runs on this thread meanwhile, so locks may be held across it.
+    /// other task runs on this thread meanwhile, so locks may be held across it; but it may drive the
+    /// event loop, and so call other executors' wakers.
     ///
     /// # Panics
     ///
@@ -124,10 +126,7 @@ impl<T> Task<T> {
     #[inline]
     pub(super) fn poll_caught(&mut self, cx: &mut Context<'_>) -> Poll<Result<T, Panic>> {
         let result = match &mut self.source {
-            Source::Spawned { task, .. } if task.metadata().home.is_some() => {
-                std::task::ready!(poll_local(task, cx))
-            }
-            Source::Spawned { task, .. } => std::task::ready!(Pin::new(task).poll(cx)).open(),
+            Source::Spawned { task, .. } => std::task::ready!(poll_spawned(task, cx)),
             Source::Promised(pending) => Ok(std::task::ready!(Pin::new(pending).poll(cx))),
             Source::Ready { yields: yields @ true, .. } => {
                 *yields = false;
@@ -225,6 +224,23 @@ pub(super) fn wait<F: Future + Unpin>(
          await it, or use block_on"
     );
     runtime::wait(handle)
+}
+
+#[inline]
+fn poll_spawned<T>(
+    task: &mut async_task::Task<Outcome<T>, Meta>,
+    cx: &mut Context<'_>,
+) -> Poll<Result<T, Panic>> {
+    let (is_local, is_finished) = (task.metadata().home.is_some(), task.is_finished());
+    let mut poll = |cx: &mut Context<'_>| match is_local {
+        true => poll_local(task, cx),
+        false => Pin::new(&mut *task).poll(cx).map(Outcome::open),
+    };
+    // async-task aborts if its awaiter's waker panics.
+    match is_finished || job::is_current(cx.waker()) {
+        true => poll(cx),
+        false => poll(&mut Context::from_waker(&waiters::contained(cx.waker()))),
+    }
 }
 
 /// The inner handle panics if the task's thread has dropped it; this says why.

@@ -58,7 +58,11 @@ impl<F: Future> Future for Timeout<F> {
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        let had_budget = budget::is_left() || *this.has_yielded;
+        if *this.has_yielded {
+            // Another executor does not do this between polls.
+            budget::refill();
+        }
+        let had_budget = budget::is_left();
         if let Some(Poll::Ready(output)) =
             this.future.as_mut().as_pin_mut().map(|future| future.poll(cx))
         {

@@ -50,7 +50,7 @@ pub(super) fn finish(
     borrowed: impl Send + 'static,
 ) {
     held.run_later(move || {
-        promise.resolve(outcome);
         drop(borrowed);
+        promise.resolve(outcome);
     });
 }
