@@ -3,10 +3,9 @@
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::mem;
-use std::num::NonZeroU32;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
+use std::thread::ThreadId;
 
 use slab::Slab;
 
@@ -17,28 +16,21 @@ use crate::fork;
 use crate::lock::lock;
 
 thread_local! {
-    static HOME: Cell<Option<Home>> = const { Cell::new(None) };
     static LOCAL: Local = Local(Arc::default());
     /// How many calls of `block_on` this thread is in.
     static DEPTH: Cell<usize> = const { Cell::new(0) };
     static IS_CANCELLING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Names a thread that has local tasks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Home(NonZeroU32);
+/// The thread that must run a local task, until that task has finished. Tasks that follow from it
+/// share it.
+#[derive(Clone, Debug)]
+pub(crate) struct Home(Arc<Mutex<Option<ThreadId>>>);
 
 impl Home {
-    pub(crate) fn is_here(self) -> bool {
-        HOME.get() == Some(self)
-    }
-
-    pub(crate) fn here() -> Self {
-        static NEXT: AtomicU32 = AtomicU32::new(0);
-        let new = || Self(NonZeroU32::MIN.saturating_add(NEXT.fetch_add(1, Relaxed)));
-        let home = HOME.get().unwrap_or_else(new);
-        HOME.set(Some(home));
-        home
+    /// Whether the task needs the calling thread.
+    pub(crate) fn is_here(&self) -> bool {
+        *lock(&self.0) == Some(std::thread::current().id())
     }
 }
 
@@ -85,7 +77,8 @@ impl Queue {
 
     /// Counts a new task as unfinished until the result is dropped.
     pub(crate) fn admit(self: &Arc<Self>) -> Membership {
-        Membership { queue: Arc::clone(self), key: lock(&self.0).unfinished.insert(None) }
+        let home = Home(Arc::new(Mutex::new(Some(std::thread::current().id()))));
+        Membership { queue: Arc::clone(self), key: lock(&self.0).unfinished.insert(None), home }
     }
 
     /// Queues the first poll of the task that was admitted as `key`.
@@ -98,7 +91,7 @@ impl Queue {
         lock(&self.0).jobs.pop_front()
     }
 
-    /// Drops every unfinished task.
+    /// Ends every unfinished task, and drops its future.
     fn cancel_all(&self) {
         // A destructor that calls `block_on` leads here again, and must not wait for its own task.
         if IS_CANCELLING.replace(true) {
@@ -109,7 +102,7 @@ impl Queue {
                 lock(&self.0).unfinished.iter_mut().filter_map(|(_, waker)| waker.take()).collect();
             wakers.into_iter().for_each(Waker::wake);
             while let Some(job) = self.pop() {
-                drop(job);
+                job.run();
             }
             // A task that another thread is waking right now arrives in a moment.
             std::thread::yield_now();
@@ -122,10 +115,19 @@ impl Queue {
 pub(crate) struct Membership {
     queue: Arc<Queue>,
     pub(crate) key: usize,
+    pub(crate) home: Home,
+}
+
+impl Membership {
+    /// Whether the task must end now, unfinished, because its thread is leaving.
+    pub(crate) fn is_dismissed(&self) -> bool {
+        IS_CANCELLING.get()
+    }
 }
 
 impl Drop for Membership {
     fn drop(&mut self) {
+        *lock(&self.home.0) = None;
         let _waker = lock(&self.queue.0).unfinished.remove(self.key);
     }
 }

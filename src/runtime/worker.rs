@@ -66,6 +66,11 @@ fn enqueue(job: Job, is_new: bool) {
     }
 }
 
+/// If this thread is a worker, lets other threads' tasks into its queue ahead of the current one.
+pub(crate) fn make_way() {
+    let _ = CURRENT.try_with(|own| own.get().map(Own::take_shared));
+}
+
 /// If this thread is a worker, has another take its place for the rest of the current poll.
 pub(super) fn stand_aside() {
     let _ = CURRENT.try_with(|own| match own.get() {
@@ -100,10 +105,14 @@ impl Own {
         queue::pop_raised().or_else(|| self.jobs.pop()).or_else(|| self.next_shared())
     }
 
-    fn next_shared(&self) -> Option<Job> {
+    fn take_shared(&self) {
         if self.member.is_awake() {
             queue::take_batch(&self.jobs);
         }
+    }
+
+    fn next_shared(&self) -> Option<Job> {
+        self.take_shared();
         self.jobs.pop().or_else(queue::pop_default)
     }
 

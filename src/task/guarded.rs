@@ -9,6 +9,24 @@ use pin_project_lite::pin_project;
 
 use crate::hook::{self, Panic};
 
+/// The panic that awaiting a dismissed task gives. Nothing went wrong unless it is awaited.
+const DISMISSED: &str = "a local task was dropped unfinished when its thread ended";
+
+pub(super) fn is_dismissal(payload: &Panic) -> bool {
+    payload.downcast_ref() == Some(&DISMISSED)
+}
+
+/// Something that a task's future holds, and that is dropped right after it.
+pub(super) trait Companion {
+    /// Whether the task must end without another poll.
+    #[inline]
+    fn dismisses(&self) -> bool {
+        false
+    }
+}
+
+impl Companion for () {}
+
 /// A task's output or panic. If it is dropped unopened, a panic goes to the error hook.
 pub(super) struct Outcome<T>(Option<Result<T, Panic>>);
 
@@ -31,40 +49,42 @@ impl<T> Drop for Outcome<T> {
     fn drop(&mut self) {
         match self.0.take() {
             Some(Ok(output)) => hook::contain(|| drop(output)),
-            Some(Err(payload)) => hook::report_panic(payload),
-            None => {}
+            Some(Err(payload)) if !is_dismissal(&payload) => hook::report_panic(payload),
+            _ => {}
         }
     }
 }
 
 pin_project! {
-    /// `future`, and something that is dropped right after it.
-    pub(super) struct Guarded<F, Token> {
+    pub(super) struct Guarded<F, C> {
         #[pin]
         future: Option<F>,
-        token: Token,
+        companion: C,
     }
 
-    impl<F, Token> PinnedDrop for Guarded<F, Token> {
+    impl<F, C> PinnedDrop for Guarded<F, C> {
         fn drop(this: Pin<&mut Self>) {
             hook::contain(|| this.project().future.set(None));
         }
     }
 }
 
-impl<F, Token> Guarded<F, Token> {
+impl<F, C> Guarded<F, C> {
     #[inline]
-    pub(super) fn new(future: F, token: Token) -> Self {
-        Self { future: Some(future), token }
+    pub(super) fn new(future: F, companion: C) -> Self {
+        Self { future: Some(future), companion }
     }
 }
 
-impl<F: Future, Token> Future for Guarded<F, Token> {
+impl<F: Future, C: Companion> Future for Guarded<F, C> {
     type Output = Outcome<F::Output>;
 
     #[inline]
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let Some(future) = self.project().future.as_pin_mut() else { return Poll::Pending };
+        let this = self.project();
+        let Some(future) = this.future.as_pin_mut().filter(|_| !this.companion.dismisses()) else {
+            return Poll::Ready(Err(Box::new(DISMISSED) as Panic).into());
+        };
         match panic::catch_unwind(AssertUnwindSafe(|| future.poll(cx))) {
             Ok(poll) => poll.map(|output| Ok(output).into()),
             Err(payload) => Poll::Ready(Err(payload).into()),

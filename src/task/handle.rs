@@ -4,7 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::{fmt, mem, panic};
 
-use super::guarded::Outcome;
+use super::guarded::{Outcome, is_dismissal};
 use super::spawn::{inline_with, on_workers};
 use crate::hook::Panic;
 use crate::promise::Pending;
@@ -82,8 +82,7 @@ impl<T> Task<T> {
         if let Source::Ready { yields, .. } = &mut self.source {
             *yields = false;
         }
-        let home = self.meta().home;
-        wait(self.is_finished(), home, self)
+        wait(self.is_finished(), self.meta().home.take(), self)
     }
 
     /// Whether the result is there, so that taking it would not wait.
@@ -115,10 +114,9 @@ impl<T> Task<T> {
     /// What a task that follows from this one inherits.
     pub(super) fn meta(&self) -> Meta {
         match &self.source {
-            Source::Spawned { task, .. } if task.is_finished() => {
-                Meta::new(task.metadata().level, None)
+            Source::Spawned { task, .. } => {
+                Meta::new(task.metadata().level, task.metadata().home.clone())
             }
-            Source::Spawned { task, .. } => Meta::new(task.metadata().level, task.metadata().home),
             _ => Meta::default(),
         }
     }
@@ -190,18 +188,23 @@ impl<T: Send + 'static> Task<T> {
     /// assert_eq!(task.cancel().wait(), None);
     /// ```
     pub fn cancel(mut self) -> Task<Option<T>> {
-        if self.is_finished() {
-            let has_result = !matches!(self.source, Source::Spent);
-            return inline_with(Meta::default(), async move {
-                if has_result { Some(self.await) } else { None }
-            });
-        }
         let meta = self.meta();
-        let Source::Spawned { task, .. } = mem::replace(&mut self.source, Source::Spent) else {
-            return Task::ready(None);
-        };
-        task.metadata().mark_cancelled();
-        inline_with(meta, async move { task.cancel().await.map(|outcome| resume(outcome.open())) })
+        match mem::replace(&mut self.source, Source::Spent) {
+            Source::Spawned { task, .. } => {
+                if !task.is_finished() {
+                    task.metadata().mark_cancelled();
+                }
+                inline_with(meta, async move {
+                    let result = task.cancel().await?.open();
+                    (!result.as_ref().is_err_and(is_dismissal)).then(|| resume(result))
+                })
+            }
+            Source::Promised(pending) if pending.is_resolved() => {
+                Task::ready(Some(Task::promised(pending).wait()))
+            }
+            Source::Ready { value, .. } => Task::ready(Some(value)),
+            Source::Promised(_) | Source::Spent => Task::ready(None),
+        }
     }
 }
 
@@ -219,7 +222,7 @@ pub(super) fn wait<F: Future + Unpin>(
         }
     }
     assert!(
-        !home.is_some_and(Home::is_here),
+        !home.is_some_and(|home| home.is_here()),
         "wait was called on a local task from its own thread, which could never finish it; \
          await it, or use block_on"
     );
@@ -231,29 +234,12 @@ fn poll_spawned<T>(
     task: &mut async_task::Task<Outcome<T>, Meta>,
     cx: &mut Context<'_>,
 ) -> Poll<Result<T, Panic>> {
-    let (is_local, is_finished) = (task.metadata().home.is_some(), task.is_finished());
-    let mut poll = |cx: &mut Context<'_>| match is_local {
-        true => poll_local(task, cx),
-        false => Pin::new(&mut *task).poll(cx).map(Outcome::open),
-    };
     // async-task aborts if its awaiter's waker panics.
-    match is_finished || job::is_current(cx.waker()) {
-        true => poll(cx),
-        false => poll(&mut Context::from_waker(&waiters::contained(cx.waker()))),
-    }
-}
-
-/// The inner handle panics if the task's thread has dropped it; this says why.
-fn poll_local<T>(
-    task: &mut async_task::Task<Outcome<T>, Meta>,
-    cx: &mut Context<'_>,
-) -> Poll<Result<T, Panic>> {
-    match panic::catch_unwind(panic::AssertUnwindSafe(|| Pin::new(task).poll(cx))) {
-        Ok(poll) => poll.map(Outcome::open),
-        Err(_) => {
-            Poll::Ready(Err(Box::new("a local task was dropped unfinished when its thread ended")))
-        }
-    }
+    let poll = match task.is_finished() || job::is_current(cx.waker()) {
+        true => Pin::new(task).poll(cx),
+        false => Pin::new(task).poll(&mut Context::from_waker(&waiters::contained(cx.waker()))),
+    };
+    poll.map(Outcome::open)
 }
 
 #[inline]

@@ -52,7 +52,7 @@ impl<T: Clone + Send + 'static> Task<T> {
     pub fn shared(mut self) -> Shared<T> {
         let board = Arc::new(Board { result: Mutex::new(None), waiters: Mutex::default() });
         let (meta, theirs) = (self.meta(), Arc::clone(&board));
-        let home = meta.home;
+        let home = meta.home.clone();
         let relay = inline_with(meta, async move {
             let result = poll_fn(|cx| self.poll_caught(cx)).await.map_err(|payload| Panicked {
                 message: hook::panic_message(&payload).to_owned(),
@@ -77,7 +77,7 @@ impl<T: Clone> Shared<T> {
     /// As [`Task::wait`] does.
     #[track_caller]
     pub fn wait(&self) -> T {
-        handle::wait(self.is_finished(), self.home, self.clone())
+        handle::wait(self.is_finished(), self.home.clone(), self.clone())
     }
 }
 
@@ -117,7 +117,7 @@ impl<T> Clone for Shared<T> {
         Self {
             board: Arc::clone(&self.board),
             relay: Arc::clone(&self.relay),
-            home: self.home,
+            home: self.home.clone(),
             place: None,
         }
     }

@@ -3,12 +3,12 @@
 use async_task::Builder;
 use crossbeam_channel::Sender;
 
-use super::guarded::Guarded;
+use super::guarded::{Companion, Guarded};
 use super::{Priority, Task};
 use crate::fork;
 use crate::hook::{self, Unhandled};
 use crate::runtime::job::{self, Job, Meta};
-use crate::runtime::local::{Home, Queue};
+use crate::runtime::local::{Membership, Queue};
 use crate::runtime::{self, blocking, inline, thread, worker};
 
 /// Starts `future` on the workers. Dropping the task detaches it: it runs on.
@@ -68,6 +68,8 @@ where
 /// Ends a dedicated thread with its future, not with the handle, which may be kept for long.
 struct EndsThread(Sender<Option<Job>>);
 
+impl Companion for EndsThread {}
+
 impl Drop for EndsThread {
     fn drop(&mut self) {
         let _ = self.0.send(None);
@@ -104,16 +106,22 @@ where
     let key = membership.key;
     let home = std::sync::Arc::clone(&queue);
     let (job, task) = Builder::new()
-        .metadata(Meta::new(0, Some(Home::here())))
+        .metadata(Meta::new(0, Some(membership.home.clone())))
         .spawn_local(|_| Guarded::new(future, membership), move |job| home.push(job));
     queue.begin(key, job);
     Task::spawned(task)
 }
 
+impl Companion for Membership {
+    fn dismisses(&self) -> bool {
+        self.is_dismissed()
+    }
+}
+
 /// Runs `work` on the blocking pool, where it may block without holding up any task.
 ///
 /// The pool grows to [a cap](crate::Config::max_blocking_threads) and then queues jobs in order.
-/// Dropping the task detaches it. Cancelling it skips a job that has not started; one that has can
+/// Dropping the task detaches it. Cancelling it skips a job that has not started, when its turn comes; one that has can
 /// ask [`is_cancelled`](crate::is_cancelled). A job does not hold up exit.
 ///
 /// If the pool has no thread and cannot start one, the error hook hears, and a worker runs the job.

@@ -15,6 +15,7 @@ pub async fn yield_now() {
         if mem::replace(&mut yielded, true) {
             return Poll::Ready(());
         }
+        crate::runtime::worker::make_way();
         cx.waker().wake_by_ref();
         Poll::Pending
     })

@@ -14,16 +14,21 @@ use crate::sys::timerfd;
 use crate::uv::{self, Code, Held, Interest};
 use crate::{fork, runtime};
 
-static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+/// Ten years back, so that an `Instant` from before the first timer keeps its value.
+static EPOCH: LazyLock<Instant> = LazyLock::new(|| {
+    let now = Instant::now();
+    now.checked_sub(Duration::from_secs(10 * 365 * 86_400)).unwrap_or(now)
+});
+
 static QUEUE: Mutex<Queue> = Mutex::new(Queue { wheel: Wheel::new(), set_for: Time::NEVER });
 static CLOCK: OnceCell<Clock> = OnceCell::new();
 
-/// Nanoseconds since the first use of a timer.
+/// Nanoseconds since [`EPOCH`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Time(u64);
 
 impl Time {
-    /// Stands for all times from 584 years on.
+    /// Stands for all times more than five centuries ahead.
     const NEVER: Self = Self(u64::MAX);
 
     #[inline]
