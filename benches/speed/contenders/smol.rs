@@ -1,0 +1,78 @@
+//! smol, on one thread unless the work is parallel.
+
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::time::Duration;
+use std::{future, io, thread};
+
+use smol::io::{AsyncReadExt, AsyncWriteExt};
+use smol::{Async, Executor, Timer};
+
+use crate::case::Work;
+use crate::runtime::{Connection, Listener, Runtime};
+use crate::service;
+
+static EXECUTOR: Executor<'static> = Executor::new();
+
+#[derive(Clone, Copy)]
+pub(super) struct Smol;
+
+impl Smol {
+    pub(super) fn suited_to(work: Work) -> io::Result<Self> {
+        if matches!(work, Work::InProcess(workload) if workload.is_parallel()) {
+            // The thread in `block_on` takes the remaining core.
+            for _ in 1..thread::available_parallelism()?.get() {
+                thread::spawn(|| Self.block_on(future::pending::<()>()));
+            }
+        }
+        Ok(Self)
+    }
+}
+
+impl Runtime for Smol {
+    type Listener = Async<TcpListener>;
+
+    fn block_on<T>(self, future: impl Future<Output = T>) -> T {
+        smol::block_on(EXECUTOR.run(future))
+    }
+
+    fn spawn<T: Send + 'static>(
+        self,
+        future: impl Future<Output = T> + Send + 'static,
+    ) -> impl Future<Output = T> + Send + 'static {
+        EXECUTOR.spawn(future)
+    }
+
+    fn detach(self, future: impl Future<Output = io::Result<()>> + Send + 'static) {
+        EXECUTOR.spawn(future).detach();
+    }
+
+    fn sleep(self, duration: Duration) -> impl Future + Send + 'static {
+        Timer::after(duration)
+    }
+}
+
+impl Listener for Async<TcpListener> {
+    type Connection = Async<TcpStream>;
+
+    async fn open() -> io::Result<Self> {
+        Self::new(service::listen()?)
+    }
+
+    fn address(&self) -> io::Result<SocketAddr> {
+        self.get_ref().local_addr()
+    }
+
+    async fn next(&self) -> io::Result<Async<TcpStream>> {
+        Ok(self.accept().await?.0)
+    }
+}
+
+impl Connection for Async<TcpStream> {
+    async fn read_some(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.read(buffer).await
+    }
+
+    async fn write_whole(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.write_all(bytes).await
+    }
+}

@@ -1,0 +1,55 @@
+//! One connection that carries as much as it can. An operation is one MiB.
+
+use std::io::{self, Read, Write};
+use std::net::Shutdown;
+
+use super::{Server, read_some, verify};
+use crate::sample::Sample;
+use crate::service;
+use crate::window::{Timing, Window};
+
+const READ_BUFFER_LEN: usize = 256 * 1024;
+/// How much is checked at each end of a read. Checking it all would make the generator the limit.
+const CHECKED_LEN: usize = 32;
+
+pub(super) fn download(server: Server, chunk: usize, timing: Timing) -> io::Result<Sample> {
+    let pattern = service::pattern(chunk);
+    let mut buffer = vec![0; READ_BUFFER_LEN];
+    let mut total = 0;
+    let stream = server.connect()?;
+    let mut window = server.window(timing)?;
+    while window.is_open() {
+        let bytes = read_some(&stream, &mut buffer)?;
+        let checked = CHECKED_LEN.min(bytes.len());
+        let mut ends = (0..checked).chain(bytes.len() - checked..bytes.len());
+        verify(ends.all(|index| bytes[index] == pattern[(total + index) % chunk]))?;
+        total += bytes.len();
+        window.count(bytes.len());
+    }
+    Ok(finish_in_mebibytes(window))
+}
+
+pub(super) fn upload(server: Server, chunk: usize, timing: Timing) -> io::Result<Sample> {
+    let pattern = service::pattern(chunk);
+    let mut total = 0;
+    let mut stream = server.connect()?;
+    let mut window = server.window(timing)?;
+    while window.is_open() {
+        stream.write_all(&pattern)?;
+        total += chunk as u64;
+        window.count(chunk);
+    }
+    let sample = finish_in_mebibytes(window);
+
+    stream.shutdown(Shutdown::Write)?;
+    let mut receipt = [0; size_of::<u64>()];
+    stream.read_exact(&mut receipt)?;
+    verify(u64::from_be_bytes(receipt) == total)?;
+    Ok(sample)
+}
+
+fn finish_in_mebibytes(window: Window) -> Sample {
+    let mut sample = window.finish();
+    sample.operations /= f64::from(1 << 20);
+    sample
+}

@@ -1,0 +1,106 @@
+//! The load generator: a process with one thread and no runtime, which checks every reply.
+
+mod at_rest;
+mod bulk;
+mod client;
+mod epoll;
+mod round_trips;
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, TcpStream};
+use std::time::Duration;
+
+use socket2::{Domain, Socket, Type};
+
+use crate::case::{Case, Work};
+use crate::sample::Sample;
+use crate::service::Service;
+use crate::window::{Meter, Timing, Window};
+
+pub(crate) use client::Exchange;
+
+/// What the generator does to a server.
+#[derive(Clone, Copy)]
+pub(crate) enum Load {
+    /// Each connection sends again as soon as it has its reply.
+    RoundTrips { exchange: Exchange, connections: usize },
+    /// Connect, echo once, close.
+    Churn,
+    /// The server writes `chunk` bytes at a time.
+    Download { chunk: usize },
+    /// The server reads up to `chunk` bytes at a time.
+    Upload { chunk: usize },
+    /// Echoes on one connection, evenly spaced.
+    Paced { per_second: u32 },
+    /// One silent connection.
+    Idle,
+    /// Many connections that echo once and fall silent.
+    Hold { connections: usize },
+}
+
+impl Load {
+    /// What the server has to do in return.
+    pub(crate) fn service(self) -> Service {
+        match self {
+            Self::RoundTrips { exchange, .. } => exchange.service(),
+            Self::Download { chunk } => Service::Source { chunk },
+            Self::Upload { chunk } => Service::Sink { chunk },
+            Self::Churn | Self::Paced { .. } | Self::Idle | Self::Hold { .. } => Service::Echo,
+        }
+    }
+}
+
+/// The process under load, which listens on the loopback interface.
+#[derive(Clone, Copy)]
+pub(crate) struct Server {
+    pub(crate) port: u16,
+    pub(crate) pid: libc::pid_t,
+}
+
+impl Server {
+    /// A blocking connection that closes with a reset, so no port is left in `TIME_WAIT`.
+    fn connect(self) -> io::Result<TcpStream> {
+        let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
+        socket.set_tcp_nodelay(true)?;
+        socket.set_linger(Some(Duration::ZERO))?;
+        socket.connect(&SocketAddr::from((Ipv4Addr::LOCALHOST, self.port)).into())?;
+        Ok(socket.into())
+    }
+
+    fn window(self, timing: Timing) -> io::Result<Window> {
+        Ok(Window::new(Meter::of_server(self.pid)?, timing))
+    }
+}
+
+/// Puts a case's load on a server, and measures the server.
+pub(crate) fn run(case: &Case, server: Server, timing: Timing) -> io::Result<Sample> {
+    let Work::Served(load) = case.work else {
+        return Err(io::Error::other("this case has no server"));
+    };
+    match load {
+        Load::RoundTrips { exchange, connections } => {
+            round_trips::sustain(server, exchange, connections, timing)
+        }
+        Load::Churn => round_trips::churn(server, timing),
+        Load::Download { chunk } => bulk::download(server, chunk, timing),
+        Load::Upload { chunk } => bulk::upload(server, chunk, timing),
+        Load::Paced { per_second } => at_rest::paced(server, per_second, timing),
+        Load::Idle => at_rest::idle(server),
+        Load::Hold { connections } => at_rest::hold(server, connections),
+    }
+}
+
+fn verify(is_right: bool) -> io::Result<()> {
+    match is_right {
+        true => Ok(()),
+        false => Err(io::Error::other("the server's reply is wrong")),
+    }
+}
+
+/// Reads at least one byte.
+fn read_some<'a>(mut stream: &TcpStream, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
+    match io::Read::read(&mut stream, buffer)? {
+        0 => Err(io::Error::other("the server closed the connection")),
+        received => Ok(&buffer[..received]),
+    }
+}

@@ -1,0 +1,110 @@
+//! What the async runtimes have in common, so that they all run the same code.
+
+use std::io;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use crate::case::Work;
+use crate::sample::Sample;
+use crate::service::{self, FrameBuffers, Service};
+use crate::window::Timing;
+
+/// A peer keeps one buffer of this size for each echo connection, and its memory figure shows it.
+const ECHO_BUFFER_LEN: usize = 1024;
+
+/// A handle to a running executor with its timers and sockets.
+pub(crate) trait Runtime: Copy + Send + Sync + 'static {
+    type Listener: Listener;
+
+    fn block_on<T>(self, future: impl Future<Output = T>) -> T;
+
+    /// Starts the task at once. The result only joins it.
+    fn spawn<T: Send + 'static>(
+        self,
+        future: impl Future<Output = T> + Send + 'static,
+    ) -> impl Future<Output = T> + Send + 'static;
+
+    /// Starts a task whose error, such as a reset, is of no interest.
+    fn detach(self, future: impl Future<Output = io::Result<()>> + Send + 'static);
+
+    fn sleep(self, duration: Duration) -> impl Future + Send + 'static;
+
+    /// Runs a future on the executor, which `block_on` alone need not do.
+    fn in_task<T: Send + 'static>(self, future: impl Future<Output = T> + Send + 'static) -> T {
+        self.block_on(async { self.spawn(future).await })
+    }
+}
+
+/// A TCP listener on a free loopback port.
+pub(crate) trait Listener: Sized + Send + Sync + 'static {
+    type Connection: Connection;
+
+    fn open() -> impl Future<Output = io::Result<Self>> + Send;
+    fn address(&self) -> io::Result<SocketAddr>;
+    fn next(&self) -> impl Future<Output = io::Result<Self::Connection>> + Send;
+}
+
+/// A TCP stream. A runtime overrides a service for which it has calls of its own.
+pub(crate) trait Connection: Sized + Send + 'static {
+    fn read_some(&mut self, buffer: &mut [u8]) -> impl Future<Output = io::Result<usize>> + Send;
+    fn write_whole(&mut self, bytes: &[u8]) -> impl Future<Output = io::Result<()>> + Send;
+
+    fn echo(mut self) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        async move {
+            let mut buffer = vec![0; ECHO_BUFFER_LEN];
+            while let received @ 1.. = self.read_some(&mut buffer).await? {
+                self.write_whole(&buffer[..received]).await?;
+            }
+            Ok(())
+        }
+    }
+
+    fn answer_frames(mut self) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        async move {
+            let mut buffers = FrameBuffers::new();
+            while let received @ 1.. = self.read_some(buffers.space()).await? {
+                self.write_whole(buffers.answer(received)?).await?;
+            }
+            Ok(())
+        }
+    }
+}
+
+/// Does a case's work. A server returns only if it fails.
+pub(crate) fn run(runtime: impl Runtime, work: Work, timing: Timing) -> io::Result<Sample> {
+    match work {
+        Work::Served(load) => runtime.in_task(serve(runtime, load.service())),
+        Work::InProcess(workload) => workload.run(runtime, timing),
+    }
+}
+
+async fn serve<R: Runtime>(runtime: R, service: Service) -> io::Result<Sample> {
+    let listener = R::Listener::open().await?;
+    service::announce(listener.address()?);
+    loop {
+        let connection = listener.next().await?;
+        // Choosing outside the task keeps each task as small as its own service.
+        match service {
+            Service::Echo => runtime.detach(connection.echo()),
+            Service::Frames => runtime.detach(connection.answer_frames()),
+            Service::Source { chunk } => runtime.detach(source(connection, chunk)),
+            Service::Sink { chunk } => runtime.detach(sink(connection, chunk)),
+        }
+    }
+}
+
+async fn source(mut connection: impl Connection, chunk: usize) -> io::Result<()> {
+    let pattern = service::pattern(chunk);
+    loop {
+        connection.write_whole(&pattern).await?;
+    }
+}
+
+async fn sink(mut connection: impl Connection, chunk: usize) -> io::Result<()> {
+    let mut buffer = vec![0; chunk];
+    let mut total = 0_u64;
+    while let received @ 1.. = connection.read_some(&mut buffer).await? {
+        total += received as u64;
+    }
+    connection.write_whole(&total.to_be_bytes()).await
+}
