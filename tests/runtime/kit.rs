@@ -10,10 +10,11 @@ use std::time::{Duration, Instant};
 use std::{io, net, thread};
 
 use uvtask::net::{TcpListener, TcpStream};
+use uvtask::time::{Sleep, sleep};
 use uvtask::{Config, Task, background, set_error_hook, spawn};
 
 use crate::support::{
-    WATCHDOG, child_command, eventually, is_child, isolated, succeed, thread_names,
+    WATCHDOG, child_command, eventually, is_child, isolated, ms, succeed, thread_names,
 };
 
 /// A time that no test lives to see.
@@ -61,7 +62,7 @@ pub(crate) fn reports_panic(message: &str, body: impl FnOnce()) {
         let heard = listen_to_hook();
         body();
         assert_eq!(next(&heard), format!("a panic that nobody awaited: {message}"));
-        spawn(uvtask::time::sleep(Duration::from_millis(1))).wait();
+        spawn(sleep(ms(1))).wait();
         assert_eq!(heard.try_recv().ok(), None);
     });
 }
@@ -163,6 +164,13 @@ pub(crate) fn waker(on_wake: impl Fn() + Send + Sync + 'static) -> Waker {
 
 pub(crate) fn poll_with<F: Future + Unpin>(future: &mut F, waker: &Waker) -> Poll<F::Output> {
     Pin::new(future).poll(&mut Context::from_waker(waker))
+}
+
+/// Leaves `waker` with a short sleep. A sleep that ends before its first poll takes no waker, so
+/// the delay doubles until one is still waiting.
+pub(crate) fn alarm(waker: &Waker) -> Sleep {
+    let mut sleeps = (0..).map(|step| sleep(ms(5 << step)));
+    sleeps.find_map(|mut sleep| poll_with(&mut sleep, waker).is_pending().then_some(sleep)).unwrap()
 }
 
 /// Polls `future` once, which must leave it waiting.

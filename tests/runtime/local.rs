@@ -204,3 +204,16 @@ fn the_destructor_of_an_unfinished_local_task_may_call_block_on() {
     drop(run(spawn(async move { leave_a_task() })));
     assert_eq!(results.try_iter().collect::<Vec<_>>(), [1, 1]);
 }
+
+#[test]
+fn a_local_task_may_exit_the_process() {
+    isolated(|| block_on(spawn_local(async { std::process::exit(0) })));
+}
+
+#[test]
+fn on_a_worker_the_destructor_of_an_unfinished_local_task_may_call_block_on() {
+    let (sender, dropped) = mpsc::channel();
+    let guard = OnDrop(move || block_on(async { sender.send(()).unwrap() }));
+    run(spawn(async { block_on(async { spawn_local(hold(guard)).detach() }) }));
+    assert_eq!(dropped.try_recv(), Ok(()));
+}

@@ -21,6 +21,7 @@ mod promise;
 mod shared;
 mod shortage;
 mod sleep;
+mod stalls;
 mod stress;
 mod tasks;
 mod threads;

@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::task::Waker;
 
 use uvtask::net::TcpListener;
-use uvtask::time::{Sleep, Timer, sleep, sleep_until};
+use uvtask::time::{Timer, sleep, sleep_until};
 use uvtask::{Promise, block_on, spawn, spawn_blocking};
 
 use crate::kit::*;
@@ -12,13 +12,6 @@ use crate::support::{isolated, ms};
 
 fn panicking_waker() -> Waker {
     waker(|| panic!("waker"))
-}
-
-/// Leaves `waker` with a short sleep. A sleep that ends before its first poll takes no waker, so
-/// the delay doubles until one is still waiting.
-fn alarm(waker: &Waker) -> Sleep {
-    let mut sleeps = (0..).map(|step| sleep(ms(5 << step)));
-    sleeps.find_map(|mut sleep| poll_with(&mut sleep, waker).is_pending().then_some(sleep)).unwrap()
 }
 
 #[test]

@@ -1,0 +1,66 @@
+//! However a worker comes to be awake, the loop thread must notice if it then gets stuck.
+
+use std::future::pending;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+use std::{hint, thread};
+
+use uvtask::time::sleep;
+use uvtask::{Promise, block_on, spawn};
+
+use crate::kit::*;
+use crate::support::ms;
+
+#[test]
+fn a_worker_that_comes_back_from_wait_is_replaced_if_it_blocks() {
+    with_workers(1, || {
+        // With another driver, the worker does not touch the loop, which would start the ticks.
+        thread::spawn(|| block_on(pending::<()>()));
+        for round in 0..30 {
+            let (promise, go) = Promise::new();
+            let is_back = Arc::new(AtomicBool::new(false));
+            let flag = Arc::clone(&is_back);
+            spawn(async move { flag.store(go.wait().is_ok(), SeqCst) }).detach();
+            await_quiet(ms(20));
+
+            let (pass, gate) = gate();
+            promise.resolve(()).unwrap();
+            // The next task must arrive in the microseconds before the worker goes idle.
+            while !is_back.load(SeqCst) {
+                hint::spin_loop();
+            }
+            let aim = Instant::now() + Duration::from_nanos(400) * round;
+            while Instant::now() < aim {}
+            let blocked = spawn(async move { pass() });
+            gate.await_arrival();
+
+            let (sender, ran) = mpsc::channel();
+            spawn(async move { sender.send(gate) }).detach();
+            next(&ran).open();
+            blocked.wait();
+        }
+    });
+}
+
+#[test]
+fn tasks_run_while_an_idle_worker_is_stuck_in_a_waker() {
+    with_workers(2, || {
+        // After this a worker is the driver.
+        let (sender, ran) = mpsc::channel();
+        let slept = sender.clone();
+        spawn(sleep(ms(50))).map(move |()| slept.send(())).detach();
+        next(&ran);
+        await_quiet(ms(20));
+
+        let (pass, gate) = gate();
+        let pass = std::sync::Mutex::new(Some(pass));
+        let stuck = waker(move || pass.lock().unwrap().take().map_or((), |pass| pass()));
+        let _alarm = alarm(&stuck);
+        gate.await_arrival();
+        await_quiet(ms(20));
+
+        spawn(async move { sender.send(()) }).detach();
+        next(&ran);
+    });
+}
