@@ -1,0 +1,26 @@
+//! TCP and name lookups, through the public API. Everything stays on the loopback interface.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod fixtures;
+mod resolver;
+
+mod accepting;
+mod adopting;
+mod cancelling;
+mod closing;
+mod connecting;
+mod copying;
+mod executors;
+mod exiting;
+mod failing;
+mod feeding;
+mod guest;
+mod lookups;
+mod memory;
+mod names;
+mod options;
+mod reading;
+mod stress;
+mod writing;
