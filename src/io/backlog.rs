@@ -7,7 +7,8 @@ use std::mem;
 
 use bytes::{Buf, Bytes};
 
-use super::into_bytes::SMALL;
+/// Pieces of less than this are copied together.
+pub(super) const SMALL: usize = 16 << 10;
 
 /// The size at which gathered pieces become a chunk.
 const CHUNK: usize = 64 << 10;

@@ -2,18 +2,27 @@
 
 use bytes::{Bytes, BytesMut};
 
+use super::backlog::SMALL;
+
 /// Data for [`send`](super::ByteStream::send).
 ///
 /// `Bytes`, `BytesMut`, `Vec<u8>`, `Box<[u8]>` and `String` are taken over. Arrays and anything
 /// borrowed (`&[u8]`, `&str`, `b".."`) are copied, but only as far as the kernel cannot take them
-/// at once.
+/// at once. `Bytes` and `BytesMut` that must queue behind another send are copied too, since they
+/// may be part of a far larger allocation, and the queue is bounded by the memory that it retains.
 pub trait IntoBytes {
+    /// Whether keeping the data may keep a larger allocation alive.
+    #[doc(hidden)]
+    const MAY_BE_A_SLICE: bool = false;
+
     /// Shows `send` the data and, if they are shared rather than borrowed, their owner.
     #[doc(hidden)]
     fn show<R>(self, send: impl FnOnce(&[u8], Option<&Bytes>) -> R) -> R;
 }
 
 impl IntoBytes for Bytes {
+    const MAY_BE_A_SLICE: bool = true;
+
     #[inline]
     fn show<R>(self, send: impl FnOnce(&[u8], Option<&Bytes>) -> R) -> R {
         send(&self, Some(&self))
@@ -23,21 +32,18 @@ impl IntoBytes for Bytes {
 impl IntoBytes for Vec<u8> {
     #[inline]
     fn show<R>(self, send: impl FnOnce(&[u8], Option<&Bytes>) -> R) -> R {
-        if is_worth_keeping(self.len(), self.capacity()) {
-            Bytes::from(self).show(send)
-        } else {
-            send(&self, None)
+        match self.len() < SMALL {
+            true => send(&self, None),
+            false => Bytes::from(self.into_boxed_slice()).show(send),
         }
     }
 }
 
 impl IntoBytes for BytesMut {
+    const MAY_BE_A_SLICE: bool = true;
+
     fn show<R>(self, send: impl FnOnce(&[u8], Option<&Bytes>) -> R) -> R {
-        if is_worth_keeping(self.len(), self.capacity()) {
-            self.freeze().show(send)
-        } else {
-            send(&self, None)
-        }
+        self.freeze().show(send)
     }
 }
 
@@ -64,12 +70,4 @@ impl<T: AsRef<[u8]> + ?Sized> IntoBytes for &T {
     fn show<R>(self, send: impl FnOnce(&[u8], Option<&Bytes>) -> R) -> R {
         send(self.as_ref(), None)
     }
-}
-
-/// Less than this is copied when it has to be queued, since it may be a small part of a large
-/// allocation, and the queue is bounded by the memory that it retains.
-pub(super) const SMALL: usize = 16 << 10;
-
-fn is_worth_keeping(length: usize, capacity: usize) -> bool {
-    length >= SMALL && length >= capacity / 2
 }

@@ -15,7 +15,7 @@ use crate::lock::lock;
 ///
 /// Each of these is a wait: it takes nothing until it completes, so it is safe to drop, as a
 /// timeout does. Several tasks may read at once, and each byte goes to one of them. Bytes that came
-/// before an error are delivered first, and an error never consumes any.
+/// before the connection failed are delivered first, and an error never consumes any.
 impl ByteStream {
     /// Waits for bytes and gives all that have come, or `None` at the end of the stream.
     ///

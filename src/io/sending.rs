@@ -12,6 +12,7 @@ use super::fault::Fault;
 use super::inbox::End;
 use super::outbox::{Aftermath, Outbox, Unheard, Writer};
 use super::stream::Core;
+use crate::config::settings;
 use crate::lock::lock;
 use crate::runtime::turn_end;
 use crate::sys::socket;
@@ -19,8 +20,15 @@ use crate::task::{Task, spawn_inline};
 use crate::uv::Code;
 use crate::{fork, promise};
 
-/// A piece of a send, and its owner if it need not be copied.
-pub(super) type Part<'a> = (&'a [u8], Option<&'a Bytes>);
+/// Bytes that go out as one unit.
+#[derive(Clone, Copy)]
+pub(super) struct Message<'a> {
+    pub(super) parts: &'a [IoSlice<'a>],
+    /// Each part's owner, if they have owners and so need not be copied.
+    pub(super) owners: &'a [Bytes],
+    /// Whether an owner may keep more memory alive than its length.
+    pub(super) may_be_slices: bool,
+}
 
 impl Core {
     /// Unlocks the outbox, and then does what its changes call for.
@@ -64,20 +72,15 @@ impl Core {
         }
     }
 
-    /// Sends `parts`, whose bytes `slices` repeats, as one unit.
     #[inline]
-    pub(super) fn send(
-        self: &Arc<Self>,
-        parts: &[Part<'_>],
-        slices: &[IoSlice<'_>],
-    ) -> Task<io::Result<()>> {
+    pub(super) fn send(self: &Arc<Self>, message: Message<'_>) -> Task<io::Result<()>> {
         if let Err(error) = fork::check() {
             return Task::ready(Err(error));
         }
         let (mut outbox, mut after) = (lock(&self.outbox), Aftermath::default());
         let queued = outbox
             .admit_within_limit(&mut after)
-            .and_then(|()| self.queue(&mut outbox, parts, slices, &mut after));
+            .and_then(|()| self.queue(&mut outbox, message, &mut after));
         let Err(fault) = queued else { return self.finish_queued(outbox, after) };
         let (promise, pending) = promise::pair();
         promise.resolve(Err(fault.into()));
@@ -117,23 +120,28 @@ impl Core {
         Task::promised(pending)
     }
 
-    /// Writes `parts` at once if nothing is before them, and queues what is left.
+    /// Writes `message` at once if nothing is before it, and queues what is left.
     #[inline]
     pub(super) fn queue(
         &self,
         outbox: &mut Outbox,
-        parts: &[Part<'_>],
-        slices: &[IoSlice<'_>],
+        message: Message<'_>,
         after: &mut Aftermath,
     ) -> Result<(), Fault> {
-        let goes_first = outbox.is_flushed() && parts.iter().any(|(data, _)| !data.is_empty());
-        let mut written =
-            if goes_first { outbox.write_now(self.uv.fd(), slices, after)? } else { 0 };
-        for &(data, owner) in parts {
-            let rest = data.get(written..).unwrap_or_default();
-            written = written.saturating_sub(data.len());
+        let goes_first = outbox.is_flushed();
+        let mut written = match goes_first && message.parts.iter().any(|part| !part.is_empty()) {
+            true => outbox.write_now(self.uv.fd(), message.parts, after)?,
+            false => 0,
+        };
+        for (index, part) in message.parts.iter().enumerate() {
+            let rest = part.get(written..).unwrap_or_default();
+            written = written.saturating_sub(part.len());
             if !rest.is_empty() {
-                outbox.backlog.push(rest, owner);
+                // What fills the queue by itself has nothing after it, so it cannot add up.
+                let may_share = goes_first
+                    || !message.may_be_slices
+                    || rest.len() >= settings().config.send_queue_limit;
+                outbox.backlog.push(rest, message.owners.get(index).filter(|_| may_share));
             }
         }
         Ok(())

@@ -1,14 +1,19 @@
 //! [`ByteStream`]'s writing methods.
 
+use std::future::poll_fn;
 use std::io::{self, IoSlice};
+use std::slice;
+use std::sync::MutexGuard;
 
 use bytes::Bytes;
 
-use super::into_bytes::SMALL;
-use super::outbox::{Aftermath, Outbox};
+use super::backlog::SMALL;
+use super::outbox::{Aftermath, HIGH_WATER, Outbox};
+use super::sending::Message;
 use super::{ByteStream, IntoBytes, turn};
 use crate::fork;
 use crate::lock::lock;
+use crate::runtime::budget;
 use crate::task::Task;
 use crate::waiters;
 
@@ -29,7 +34,7 @@ impl ByteStream {
     /// queued behind the one in progress already retain [64 MiB](crate::Config::send_queue_limit).
     #[inline]
     pub fn send(&self, data: impl IntoBytes) -> Task<io::Result<()>> {
-        data.show(|data, owner| self.core.send(&[(data, owner)], &[IoSlice::new(data)]))
+        as_message(data, |message| self.core.send(message))
     }
 
     /// Like [`send`](Self::send) for several pieces, which go out together, with nothing between.
@@ -37,14 +42,16 @@ impl ByteStream {
     /// # Errors
     ///
     /// As [`send`](Self::send).
-    pub fn send_all(&self, pieces: impl IntoIterator<Item: IntoBytes>) -> Task<io::Result<()>> {
+    pub fn send_all<B: IntoBytes>(
+        &self,
+        pieces: impl IntoIterator<Item = B>,
+    ) -> Task<io::Result<()>> {
         let own = |data: &[u8], owner: Option<&Bytes>| {
             owner.cloned().unwrap_or_else(|| Bytes::copy_from_slice(data))
         };
         let pieces: Vec<Bytes> = pieces.into_iter().map(|piece| piece.show(own)).collect();
-        let parts: Vec<_> = pieces.iter().map(|piece| (&piece[..], Some(piece))).collect();
-        let slices: Vec<_> = pieces.iter().map(|piece| IoSlice::new(piece)).collect();
-        self.core.send(&parts, &slices)
+        let parts: Vec<_> = pieces.iter().map(|piece| IoSlice::new(piece)).collect();
+        self.core.send(Message { parts: &parts, owners: &pieces, may_be_slices: B::MAY_BE_A_SLICE })
     }
 
     /// Sends all of `data` or none of it, without waiting. It is for messages that a slow peer may
@@ -56,9 +63,9 @@ impl ByteStream {
     /// no harm; see [`writable`](Self::writable). Otherwise as [`send`](Self::send).
     pub fn try_send(&self, data: impl IntoBytes) -> io::Result<()> {
         fork::check()?;
-        data.show(|data, owner| {
-            self.try_queue(data, owner, false)
-                .unwrap_or_else(|| Err(io::ErrorKind::WouldBlock.into()))
+        as_message(data, |message| {
+            let outbox = self.outbox_with_room()?.ok_or(io::ErrorKind::WouldBlock)?;
+            self.send_unawaited(outbox, message)
         })
     }
 
@@ -78,44 +85,43 @@ impl ByteStream {
     pub async fn feed(&self, data: &(impl AsRef<[u8]> + ?Sized)) -> io::Result<()> {
         fork::check()?;
         let data = data.as_ref();
+        if !budget::is_left() {
+            poll_fn(|cx| budget::poll_spend(cx)).await;
+        }
         loop {
-            if let Some(outcome) = self.try_queue(data, None, data.len() < SMALL) {
-                return outcome;
+            if let Some(mut outbox) = self.outbox_with_room()? {
+                if data.len() < SMALL && outbox.backlog.len() + data.len() < HIGH_WATER {
+                    outbox.backlog.push(data, None);
+                    self.core.flush_at_turn_end(outbox);
+                    return Ok(());
+                }
+                budget::spend();
+                return as_message(data, |message| self.send_unawaited(outbox, message));
             }
             self.writable().await?;
         }
     }
 
-    /// Accepts `data` unless the queue is full. With `gather`, it waits for company.
+    /// The locked outbox, unless its queue is full.
     #[inline]
-    fn try_queue(
-        &self,
-        data: &[u8],
-        owner: Option<&Bytes>,
-        gather: bool,
-    ) -> Option<io::Result<()>> {
+    fn outbox_with_room(&self) -> io::Result<Option<MutexGuard<'_, Outbox>>> {
         let mut outbox = lock(&self.core.outbox);
         if let Err(fault) = outbox.admit() {
             outbox.unheard = None;
-            return Some(Err(fault.into()));
+            return Err(fault.into());
         }
-        if !outbox.has_room() {
-            return None;
-        }
+        Ok(outbox.has_room().then_some(outbox))
+    }
+
+    fn send_unawaited(
+        &self,
+        mut outbox: MutexGuard<'_, Outbox>,
+        message: Message<'_>,
+    ) -> io::Result<()> {
         let mut after = Aftermath::default();
-        let mut queued = Ok(());
-        if gather {
-            outbox.backlog.push(data, owner);
-            if outbox.has_room() {
-                self.core.flush_at_turn_end(outbox);
-                return Some(Ok(()));
-            }
-        } else {
-            queued =
-                self.core.queue(&mut outbox, &[(data, owner)], &[IoSlice::new(data)], &mut after);
-        }
+        let queued = self.core.queue(&mut outbox, message, &mut after);
         self.core.pump(outbox, after);
-        Some(queued.map_err(Into::into))
+        Ok(queued?)
     }
 
     /// Writes all of `data` without copying it, and ends once it is in the kernel.
@@ -165,4 +171,12 @@ impl ByteStream {
     pub fn flush(&self) -> Task<io::Result<()>> {
         self.core.flush()
     }
+}
+
+#[inline]
+fn as_message<B: IntoBytes, R>(data: B, send: impl FnOnce(Message<'_>) -> R) -> R {
+    data.show(|data, owner| {
+        let owners = owner.map_or(&[][..], slice::from_ref);
+        send(Message { parts: &[IoSlice::new(data)], owners, may_be_slices: B::MAY_BE_A_SLICE })
+    })
 }

@@ -218,11 +218,18 @@ pub(super) fn parse_host(text: &str) -> io::Result<Host> {
         bad("is empty")
     } else if without_dot.len() > LONGEST_NAME {
         bad(&format!("is longer than {LONGEST_NAME} bytes"))
-    } else if without_dot.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') {
-        // The resolver would read `010.0.0.1` as octal, and `127.1` as two numbers.
+    } else if without_dot.split('.').all(is_number) {
+        // The resolver would read `010.0.0.1` as octal, and take `127.1` and `0x7f000001`.
         bad("is not a valid IPv4 address")
     } else {
         Ok(Host::Name(CString::new(name.into_owned())?))
+    }
+}
+
+fn is_number(label: &str) -> bool {
+    match label.strip_prefix("0x") {
+        Some(digits) => digits.bytes().all(|byte| byte.is_ascii_hexdigit()),
+        None => label.bytes().all(|byte| byte.is_ascii_digit()),
     }
 }
 

@@ -13,11 +13,20 @@ pub(crate) fn suppress<T>(code: impl FnOnce() -> T) -> T {
         libc::pthread_sigmask(libc::SIG_BLOCK, &raw const sigpipe, &raw mut before);
         (sigpipe, before)
     };
+    // SAFETY: as above. A signal that the host holds back is not ours to discard.
+    let was_pending = unsafe {
+        let mut pending = mem::zeroed();
+        libc::sigismember(&raw const before, libc::SIGPIPE) == 1
+            && libc::sigpending(&raw mut pending) == 0
+            && libc::sigismember(&raw const pending, libc::SIGPIPE) == 1
+    };
     let result = code();
     let at_once = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: each pointer is to a local, or null where that is allowed.
     unsafe {
-        libc::sigtimedwait(&raw const sigpipe, ptr::null_mut(), &raw const at_once);
+        if !was_pending {
+            libc::sigtimedwait(&raw const sigpipe, ptr::null_mut(), &raw const at_once);
+        }
         libc::pthread_sigmask(libc::SIG_SETMASK, &raw const before, ptr::null_mut());
     }
     result
