@@ -13,9 +13,6 @@ pub(super) const SMALL: usize = 16 << 10;
 /// The size at which gathered pieces become a chunk.
 const CHUNK: usize = 64 << 10;
 
-/// Room for a typical batch of replies, and still a size that allocators keep ready.
-const FIRST_CAPACITY: usize = 1024;
-
 #[derive(Default)]
 pub(super) struct Backlog {
     chunks: VecDeque<Bytes>,
@@ -45,10 +42,16 @@ impl Backlog {
             if self.tail.len() + data.len() > CHUNK {
                 self.seal();
             }
-            if self.tail.capacity() == 0 {
-                self.tail = Vec::with_capacity(FIRST_CAPACITY.max(data.len()));
-            }
             self.tail.extend_from_slice(data);
+        }
+    }
+
+    pub(super) fn push_gathered(&mut self, bytes: Vec<u8>) {
+        if self.len() == 0 && !bytes.is_empty() {
+            self.accepted += bytes.len() as u64;
+            self.tail = bytes;
+        } else {
+            self.push(&bytes, None);
         }
     }
 

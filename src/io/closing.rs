@@ -78,7 +78,7 @@ impl ByteStream {
     /// Like [`close`](Self::close), but the peer sees a reset after the last byte.
     pub(super) fn close_as_failed(&self, why: &io::Error) {
         if !fork::is_child() {
-            let mut outbox = lock(&self.core.outbox);
+            let mut outbox = self.core.lock_outbox();
             outbox.hole.get_or_insert(Fault::from(why));
             socket::reset_on_close(self.core.uv.fd());
             drop(outbox);
@@ -91,7 +91,7 @@ impl Core {
     /// For the last handle's destructor.
     pub(super) fn close_unattended(self: &Arc<Self>) {
         let peer_has_ended = lock(self.inbox()).end.is_some();
-        let outbox = lock(&self.outbox);
+        let outbox = self.lock_outbox();
         let is_whole = outbox.is_flushed() && outbox.hole.is_none();
         drop(outbox);
         // No more input can come to turn a plain close into a reset, so the kernel does the rest.
@@ -112,7 +112,7 @@ impl Core {
     }
 
     fn stop_accepting(self: &Arc<Self>, why: Fault) {
-        let (mut outbox, mut after) = (lock(&self.outbox), Aftermath::default());
+        let (mut outbox, mut after) = (self.lock_outbox(), Aftermath::default());
         outbox.refuse(why, &mut after);
         self.pump(outbox, after);
     }

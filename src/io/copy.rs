@@ -97,7 +97,10 @@ fn salvage(failed: &ByteStream, to: &ByteStream) {
     let is_dead = crate::sys::socket::is_disconnected(failed.core.uv.fd());
     loop {
         let mut received = lock(failed.core.inbox());
-        if is_dead && received.buffer.is_empty() && received.end.is_none() && !received.lent {
+        if failed.core.uv.promise().reclaim(&mut received).is_err() {
+            return;
+        }
+        if is_dead && received.buffer.is_empty() && received.end.is_none() {
             let outcome = received.buffer.fill(failed.core.uv.fd());
             received.record(outcome);
         }

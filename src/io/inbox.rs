@@ -5,6 +5,8 @@ use std::io;
 use std::os::fd::BorrowedFd;
 use std::sync::Mutex;
 
+use try_lock::TryLock;
+
 use super::buffer::{Buffer, Read};
 use super::fault::Fault;
 use super::readiness::Readiness;
@@ -14,15 +16,19 @@ use crate::sys::socket;
 use crate::uv::{self, Code, Held, Interest};
 use crate::waiters::{Waiters, Watched};
 
-pub(crate) struct Inbox(pub(super) Mutex<Received>);
+pub(crate) struct Inbox {
+    pub(super) received: Mutex<Received>,
+    /// Where `read_frame` keeps the buffer.
+    pub(super) shelf: TryLock<Buffer>,
+}
 
 pub(super) struct Received {
     pub(super) buffer: Buffer,
     pub(super) readiness: Readiness,
     /// What follows the buffered bytes, once it is known.
     pub(super) end: Option<End>,
-    /// Whether the buffer is out with a user's parser.
-    pub(super) lent: bool,
+    /// Whether the buffer is on the shelf, and `buffer` an empty stand-in.
+    pub(super) is_shelved: bool,
     /// Whether a reader has waited since the last read, and so will want the next bytes.
     pub(super) asked: bool,
     /// Whether the stream is closed, so that input is thrown away.
@@ -42,7 +48,7 @@ pub(super) enum Stall {
     /// Wait for libuv's report.
     Blocked,
     /// Let other tasks run first.
-    OverBudget,
+    Yield,
     /// Find out how the stream ended, and try again.
     Unverified,
     Failed(io::Error),
@@ -56,14 +62,25 @@ impl From<io::Error> for Stall {
 
 impl Inbox {
     pub(super) fn new() -> Self {
-        Self(Mutex::new(Received {
+        let received = Mutex::new(Received {
             buffer: Buffer::default(),
             readiness: Readiness::new(),
             end: None,
-            lent: false,
+            is_shelved: false,
             asked: false,
             closed: false,
-        }))
+        });
+        Self { received, shelf: TryLock::new(Buffer::default()) }
+    }
+
+    /// Takes the buffer back from the shelf. It fails while a parser is looking at it.
+    #[inline]
+    pub(super) fn reclaim(&self, received: &mut Received) -> Result<(), Stall> {
+        if received.is_shelved {
+            received.buffer = std::mem::take(&mut *self.shelf.try_lock().ok_or(Stall::Yield)?);
+            received.is_shelved = false;
+        }
+        Ok(())
     }
 }
 
@@ -106,7 +123,7 @@ impl Received {
         }
         if self.end.is_none() && self.readiness.ready {
             if !budget::spend() {
-                return Err(Stall::OverBudget);
+                return Err(Stall::Yield);
             }
             let outcome = read(&mut self.buffer);
             if let count @ 1.. = self.record(outcome) {
@@ -145,11 +162,13 @@ impl Received {
 impl uv::Readable for Inbox {
     #[inline]
     fn resolve(&self, fd: BorrowedFd<'_>, event: Result<(), Code>, held: &Held) -> Interest {
-        let mut received = lock(&self.0);
+        let mut received = lock(&self.received);
         if let Err(code) = event {
             received.end.get_or_insert(End::Failed(Fault::Code(code)));
             received.readiness.ready = true;
-        } else if received.readiness.ready && received.asked && !(received.lent || received.closed)
+        } else if received.readiness.ready
+            && received.asked
+            && !(received.is_shelved || received.closed)
         {
             // Its reader is woken but still queued. Reading for it quiets the socket more cheaply
             // than stopping the watch and starting it again.

@@ -94,7 +94,7 @@ impl<'a> Lingering<'a> {
             if let Some(is_whole) = step.await {
                 return is_whole;
             }
-            let (fd, written) = (self.core.uv.fd(), lock(&self.core.outbox).backlog.written);
+            let (fd, written) = (self.core.uv.fd(), self.core.lock_outbox().backlog.written);
             let mark = Some((written, socket::unacknowledged(fd, false)));
             if socket::is_disconnected(fd) {
                 return self.give_up(Code::RESET);
@@ -121,7 +121,7 @@ impl<'a> Lingering<'a> {
             }
         }
         let (is_dead, has_hole, is_half_closed) = {
-            let outbox = lock(&core.outbox);
+            let outbox = core.lock_outbox();
             (outbox.is_dead, outbox.hole.is_some(), outbox.is_half_closed)
         };
         if is_dead && self.is_flushed {

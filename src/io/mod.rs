@@ -5,6 +5,8 @@ mod buffer;
 mod closing;
 mod copy;
 mod fault;
+mod frame;
+mod gather;
 mod inbox;
 mod into_bytes;
 mod linger;

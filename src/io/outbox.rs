@@ -134,6 +134,11 @@ impl Outbox {
         self.backlog.len() < HIGH_WATER
     }
 
+    /// The end of a wait for room, if it has come.
+    pub(super) fn room(&mut self) -> Option<Result<(), Fault>> {
+        (self.refusal.is_some() || self.has_room()).then(|| self.admit())
+    }
+
     /// Whether a new write is accepted.
     #[inline]
     pub(super) fn admit(&mut self) -> Result<(), Fault> {

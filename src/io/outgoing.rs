@@ -50,7 +50,7 @@ fn all_streams() -> Vec<Weak<Core>> {
 
 fn flush_all() {
     for core in all_streams().iter().filter_map(Weak::upgrade) {
-        core.pump(lock(&core.outbox), Aftermath::default());
+        core.pump(core.lock_outbox(), Aftermath::default());
     }
 }
 
@@ -131,6 +131,6 @@ pub fn drain(timeout: Duration) -> Result<(), TimedOut> {
 }
 
 fn is_in_transit(core: &Arc<Core>) -> bool {
-    let (fd, is_half_closed) = (core.uv.fd(), lock(&core.outbox).is_half_closed);
+    let (fd, is_half_closed) = (core.uv.fd(), core.lock_outbox().is_half_closed);
     sys::socket::unacknowledged(fd, is_half_closed) > 0 && !sys::socket::is_disconnected(fd)
 }

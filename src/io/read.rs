@@ -1,15 +1,13 @@
 //! [`ByteStream`]'s reading methods.
 
+use std::io;
 use std::sync::Arc;
-use std::{io, mem};
 
 use bytes::Bytes;
 
-use super::ByteStream;
-use super::buffer::Buffer;
 use super::stream::Core;
-use crate::error::{coded, invalid_input};
-use crate::lock::lock;
+use super::{ByteStream, frame};
+use crate::error::coded;
 
 /// Reading.
 ///
@@ -184,42 +182,13 @@ impl ByteStream {
     ///     .await
     /// # }
     /// ```
-    pub async fn read_frame<T>(
+    #[inline]
+    pub fn read_frame<T>(
         &self,
         max: usize,
-        mut parse: impl FnMut(&[u8]) -> io::Result<Option<(T, usize)>>,
-    ) -> io::Result<Option<T>> {
-        let mut shown = None;
-        loop {
-            let lend = self.core.receive(|received, fd| {
-                let extent = (received.buffer.position(), received.buffer.len());
-                if (extent.1 == 0 || shown == Some(extent)) && received.fill(fd)? == 0 {
-                    return match extent.1 {
-                        0 => Ok(None),
-                        got => Err(ended_early(format!("{got} bytes into a frame")).into()),
-                    };
-                }
-                received.lent = true;
-                Ok(Some(mem::take(&mut received.buffer)))
-            });
-            let Some(buffer) = lend.await? else { return Ok(None) };
-            let mut loan = Loan { core: &self.core, buffer };
-            let length = loan.buffer.len();
-            if max == 0 {
-                return Err(over_limit("frame", max));
-            }
-            match parse(&loan.buffer.as_slice()[..length.min(max)])? {
-                Some((_, used)) if used > length.min(max) => {
-                    return Err(invalid_input("the parser claimed more bytes than it was shown"));
-                }
-                Some((frame, used)) => {
-                    loan.buffer.consume(used);
-                    return Ok(Some(frame));
-                }
-                None if length >= max => return Err(over_limit("frame", max)),
-                None => shown = Some((loan.buffer.position(), length)),
-            }
-        }
+        parse: impl FnMut(&[u8]) -> io::Result<Option<(T, usize)>>,
+    ) -> impl Future<Output = io::Result<Option<T>>> {
+        frame::read(&self.core, max, parse)
     }
 
     /// Like [`read`](Self::read), but leaves the bytes to be read again.
@@ -299,31 +268,11 @@ impl Core {
     }
 }
 
-/// The buffer while a parser looks at it. It goes back even if the parser panics.
-struct Loan<'a> {
-    core: &'a Core,
-    buffer: Buffer,
-}
-
-impl Drop for Loan<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        let mut received = lock(self.core.inbox());
-        received.buffer = mem::take(&mut self.buffer);
-        received.lent = false;
-        if !received.readiness.waiters.is_empty() {
-            let others = received.readiness.waiters.take();
-            drop(received);
-            others.wake();
-        }
-    }
-}
-
-fn over_limit(what: &str, max: usize) -> io::Error {
+pub(super) fn over_limit(what: &str, max: usize) -> io::Error {
     let message = format!("the {what} is longer than the limit of {max} bytes");
     coded(io::ErrorKind::InvalidData, -libc::EMSGSIZE, message)
 }
 
-fn ended_early(place: String) -> io::Error {
+pub(super) fn ended_early(place: String) -> io::Error {
     io::Error::new(io::ErrorKind::UnexpectedEof, format!("the stream ended {place}"))
 }

@@ -10,6 +10,7 @@ use super::inbox::{End, Received, Stall};
 use super::stream::Core;
 use crate::fork;
 use crate::lock::lock;
+use crate::runtime::budget;
 use crate::waiters::Place;
 
 /// One future's wait for input. Dropping it leaves the stream as it is.
@@ -25,14 +26,19 @@ impl Core {
         self: &Arc<Self>,
         mut step: impl FnMut(&mut Received, BorrowedFd<'_>) -> Result<T, Stall>,
     ) -> impl Future<Output = io::Result<T>> {
-        let mut reader = Reader { core: self, place: None };
+        let mut reader = Reader::new(self);
         std::future::poll_fn(move |cx| reader.poll(cx, &mut step))
     }
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
     #[inline]
-    fn poll<T>(
+    pub(super) fn new(core: &'a Arc<Core>) -> Self {
+        Self { core, place: None }
+    }
+
+    #[inline]
+    pub(super) fn poll<T>(
         &mut self,
         cx: &Context<'_>,
         step: &mut impl FnMut(&mut Received, BorrowedFd<'_>) -> Result<T, Stall>,
@@ -47,12 +53,16 @@ impl Reader<'_> {
             let _old_waker;
             let mut received = lock(core.inbox());
             _old_waker = received.readiness.waiters.remove(&mut self.place);
-            let outcome =
-                if received.lent { Err(Stall::Blocked) } else { step(&mut received, core.uv.fd()) };
+            let outcome = match core.uv.promise().reclaim(&mut received) {
+                Ok(()) if !received.buffer.is_empty() && !budget::spend_little() => {
+                    Err(Stall::Yield)
+                }
+                reclaimed => reclaimed.and_then(|()| step(&mut received, core.uv.fd())),
+            };
             match outcome {
                 Ok(value) => {
                     // What is left in the buffer now may be what another reader waits for.
-                    if !received.readiness.waiters.is_empty() && !received.lent {
+                    if !received.readiness.waiters.is_empty() {
                         let others = received.readiness.waiters.take();
                         drop(received);
                         others.wake();
@@ -60,7 +70,7 @@ impl Reader<'_> {
                     return Poll::Ready(Ok(value));
                 }
                 Err(Stall::Failed(error)) => return Poll::Ready(Err(error)),
-                Err(Stall::OverBudget) => {
+                Err(Stall::Yield) => {
                     drop(received);
                     cx.waker().wake_by_ref();
                     return Poll::Pending;
@@ -75,7 +85,7 @@ impl Reader<'_> {
                 }
                 Err(Stall::Blocked) => {
                     let _none = received.readiness.waiters.enlist(&mut self.place, cx.waker());
-                    let starts_watch = !received.lent && received.readiness.claim_watch();
+                    let starts_watch = received.readiness.claim_watch();
                     drop(received);
                     // The peer may be waiting for what was fed before it says more.
                     core.flush_fed();

@@ -10,7 +10,7 @@ use bytes::Bytes;
 
 use super::fault::Fault;
 use super::inbox::End;
-use super::outbox::{Aftermath, Outbox, Unheard, Writer};
+use super::outbox::{Aftermath, HIGH_WATER, Outbox, Unheard, Writer};
 use super::stream::Core;
 use crate::config::settings;
 use crate::lock::lock;
@@ -31,6 +31,17 @@ pub(super) struct Message<'a> {
 }
 
 impl Core {
+    /// Locks the outbox, with everything that has been fed in its backlog.
+    #[inline]
+    pub(super) fn lock_outbox(&self) -> MutexGuard<'_, Outbox> {
+        let mut outbox = lock(&self.outbox);
+        if self.has_fed.load(Relaxed) {
+            self.has_fed.store(false, Relaxed);
+            outbox.backlog.push_gathered(self.gather.take());
+        }
+        outbox
+    }
+
     /// Unlocks the outbox, and then does what its changes call for.
     #[inline]
     pub(super) fn unlock(&self, outbox: MutexGuard<'_, Outbox>, after: Aftermath) {
@@ -43,7 +54,6 @@ impl Core {
 
     /// Sends what can be sent, and unlocks the outbox.
     pub(super) fn pump(self: &Arc<Self>, mut outbox: MutexGuard<'_, Outbox>, mut after: Aftermath) {
-        self.has_fed.store(false, Relaxed);
         let rest = outbox.advance(self.uv.fd(), &mut after);
         self.unlock(outbox, after);
         if let Some(bytes) = rest {
@@ -59,7 +69,7 @@ impl Core {
         let write = self.uv.write(bytes.clone());
         async move {
             let outcome = write.await;
-            let (mut outbox, mut after) = (lock(&self.outbox), Aftermath::default());
+            let (mut outbox, mut after) = (self.lock_outbox(), Aftermath::default());
             outbox.writer = Writer::Anyone;
             // While the backlog has these bytes too, dropping them runs no user code.
             after.spent.extend(Some(bytes).filter(|_| outbox.is_dead));
@@ -77,7 +87,7 @@ impl Core {
         if let Err(error) = fork::check() {
             return Task::ready(Err(error));
         }
-        let (mut outbox, mut after) = (lock(&self.outbox), Aftermath::default());
+        let (mut outbox, mut after) = (self.lock_outbox(), Aftermath::default());
         let queued = outbox
             .admit_within_limit(&mut after)
             .and_then(|()| self.queue(&mut outbox, message, &mut after));
@@ -93,7 +103,7 @@ impl Core {
         if let Err(error) = fork::check() {
             return Task::ready(Err(error));
         }
-        let mut outbox = lock(&self.outbox);
+        let mut outbox = self.lock_outbox();
         match outbox.hole {
             Some(fault) => {
                 outbox.unheard = None;
@@ -147,9 +157,9 @@ impl Core {
         Ok(())
     }
 
-    /// Has the bytes just queued go out when this thread has run its ready tasks.
-    #[inline]
-    pub(super) fn flush_at_turn_end(self: &Arc<Self>, mut outbox: MutexGuard<'_, Outbox>) {
+    /// Starts gathering with `data`, to go out when this thread has run its ready tasks.
+    pub(super) fn begin_run(self: &Arc<Self>, mut outbox: MutexGuard<'_, Outbox>, data: &[u8]) {
+        self.gather.open(data, HIGH_WATER - outbox.backlog.len());
         self.has_fed.store(true, Relaxed);
         if !std::mem::replace(&mut outbox.flush_is_due, true) {
             drop(outbox);
@@ -160,14 +170,14 @@ impl Core {
     #[inline]
     pub(super) fn flush_fed(self: &Arc<Self>) {
         if self.has_fed.load(Relaxed) {
-            self.pump(lock(&self.outbox), Aftermath::default());
+            self.pump(self.lock_outbox(), Aftermath::default());
         }
     }
 
     /// Ends all writing with `fault`, and gives the stream's first failure.
     #[cold]
     pub(super) fn fail(&self, fault: Fault) -> Fault {
-        let (mut outbox, mut after) = (lock(&self.outbox), Aftermath::default());
+        let (mut outbox, mut after) = (self.lock_outbox(), Aftermath::default());
         outbox.fail(fault, self.uv.fd(), &mut after);
         let first = outbox.hole.unwrap_or(fault);
         self.unlock(outbox, after);
@@ -177,7 +187,7 @@ impl Core {
     /// Gives a reader, once, the failure of a send that nobody awaited.
     #[cold]
     pub(super) fn report_unheard_failure(&self) -> io::Result<()> {
-        let mut outbox = lock(&self.outbox);
+        let mut outbox = self.lock_outbox();
         let is_unheard = |unheard: &mut Unheard| match unheard {
             Unheard::Certainly => true,
             Unheard::UnlessAwaited(promise) => promise.is_ignored(),
@@ -191,7 +201,7 @@ impl Core {
     /// Judges a read of 0. The kernel gives out a reset once, so a write may have taken it.
     #[cold]
     pub(super) fn verify_end(&self) -> End {
-        let outbox = lock(&self.outbox);
+        let outbox = self.lock_outbox();
         match outbox.hole {
             // A write gets EPIPE only after the peer has ended its side cleanly.
             Some(Fault::Code(Code::BROKEN_PIPE)) => End::Clean,
@@ -210,7 +220,7 @@ impl Core {
 /// The end of the turn in which the stream was fed.
 impl Wake for Core {
     fn wake(self: Arc<Self>) {
-        let mut outbox = lock(&self.outbox);
+        let mut outbox = self.lock_outbox();
         outbox.flush_is_due = false;
         self.pump(outbox, Aftermath::default());
     }

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::{fmt, io};
 
 use super::fault::Fault;
+use super::gather::Gather;
 use super::inbox::{Inbox, Received};
 use super::outbox::Outbox;
 use super::outgoing::Listing;
@@ -42,11 +43,14 @@ pub(crate) enum Sharing {
 /// submits to the loop.
 pub(super) struct Core {
     pub(super) uv: Transport,
+    /// Lock it with [`Core::lock_outbox`], except to wait on it.
     pub(super) outbox: Mutex<Outbox>,
+    pub(super) gather: Gather,
     pub(super) handles: AtomicUsize,
     pub(super) sharing: Sharing,
-    /// Hints that save readers a look at the outbox.
+    /// Whether `gather` has a run. Changed only under the outbox's lock.
     pub(super) has_fed: AtomicBool,
+    /// Saves readers a look at the outbox.
     pub(super) has_failed_send: AtomicBool,
     _listing: Listing,
 }
@@ -62,7 +66,7 @@ impl Drop for Core {
 impl Core {
     #[inline]
     pub(super) fn inbox(&self) -> &Mutex<Received> {
-        &self.uv.promise().0
+        &self.uv.promise().received
     }
 }
 
@@ -71,6 +75,7 @@ impl ByteStream {
         let core = Arc::new_cyclic(|core| Core {
             uv,
             outbox: Mutex::default(),
+            gather: Gather::new(),
             handles: AtomicUsize::new(1),
             sharing,
             has_fed: AtomicBool::new(false),

@@ -11,7 +11,6 @@ use super::fault::Fault;
 use super::outbox::{Aftermath, Outbox, Turn, Writer};
 use super::stream::Core;
 use crate::fork;
-use crate::lock::lock;
 use crate::runtime::budget;
 
 /// libuv cannot wait for room without something to write, and cannot borrow the caller's buffer,
@@ -51,7 +50,7 @@ impl Ticket<'_> {
     fn poll_write(&mut self, cx: &Context<'_>, data: &[u8]) -> Poll<Result<usize, Fault>> {
         fork::assert_parent();
         let (core, fd) = (self.core, self.core.uv.fd());
-        let (mut outbox, mut after) = (lock(&core.outbox), Aftermath::default());
+        let (mut outbox, mut after) = (core.lock_outbox(), Aftermath::default());
         if self.id.is_none() {
             outbox.admit()?;
             if data.is_empty() {
@@ -61,7 +60,7 @@ impl Ticket<'_> {
                 self.join(&mut outbox);
                 // Fed bytes before it would otherwise wait for the end of the turn.
                 core.pump(outbox, after);
-                (outbox, after) = (lock(&core.outbox), Aftermath::default());
+                (outbox, after) = (core.lock_outbox(), Aftermath::default());
             }
         }
         if let Some(id) = self.id {
@@ -104,7 +103,7 @@ impl Drop for Ticket<'_> {
             return;
         }
         let _turn;
-        let mut outbox = lock(&self.core.outbox);
+        let mut outbox = self.core.lock_outbox();
         let Some(index) = find(&outbox, id) else { return };
         _turn = outbox.turns.remove(index);
         if index == 0 && outbox.writer == Writer::FirstTurn {

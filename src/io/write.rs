@@ -4,6 +4,7 @@ use std::future::poll_fn;
 use std::io::{self, IoSlice};
 use std::slice;
 use std::sync::MutexGuard;
+use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 
@@ -12,10 +13,9 @@ use super::outbox::{Aftermath, HIGH_WATER, Outbox};
 use super::sending::Message;
 use super::{ByteStream, IntoBytes, turn};
 use crate::fork;
-use crate::lock::lock;
 use crate::runtime::budget;
 use crate::task::Task;
-use crate::waiters;
+use crate::waiters::{self, Watch};
 
 /// Writing.
 ///
@@ -82,30 +82,49 @@ impl ByteStream {
     ///
     /// If the future is dropped before it completes, none of `data` is sent.
     #[inline]
-    pub async fn feed(&self, data: &(impl AsRef<[u8]> + ?Sized)) -> io::Result<()> {
-        fork::check()?;
+    pub fn feed<'a>(
+        &'a self,
+        data: &'a (impl AsRef<[u8]> + ?Sized),
+    ) -> impl Future<Output = io::Result<()>> + Send + 'a {
         let data = data.as_ref();
-        if !budget::is_left() {
-            poll_fn(|cx| budget::poll_spend(cx)).await;
-        }
-        loop {
-            if let Some(mut outbox) = self.outbox_with_room()? {
-                if data.len() < SMALL && outbox.backlog.len() + data.len() < HIGH_WATER {
-                    outbox.backlog.push(data, None);
-                    self.core.flush_at_turn_end(outbox);
-                    return Ok(());
-                }
-                budget::spend();
-                return as_message(data, |message| self.send_unawaited(outbox, message));
+        let mut room = Watch::new(&self.core.outbox);
+        poll_fn(move |cx| {
+            fork::check()?;
+            if !budget::spend_little() {
+                cx.waker().wake_by_ref();
+                return Poll::Pending;
             }
-            self.writable().await?;
+            if data.len() < SMALL && self.core.gather.try_add(data) {
+                return Poll::Ready(Ok(()));
+            }
+            self.poll_feed(cx, &mut room, data)
+        })
+    }
+
+    fn poll_feed(
+        &self,
+        cx: &Context<'_>,
+        room: &mut Watch<'_, Outbox>,
+        data: &[u8],
+    ) -> Poll<io::Result<()>> {
+        loop {
+            let Some(outbox) = self.outbox_with_room()? else {
+                ready!(room.poll(cx, Outbox::room))?;
+                continue;
+            };
+            if data.len() < SMALL && outbox.backlog.len() + data.len() < HIGH_WATER {
+                self.core.begin_run(outbox, data);
+                return Poll::Ready(Ok(()));
+            }
+            budget::spend();
+            return Poll::Ready(as_message(data, |message| self.send_unawaited(outbox, message)));
         }
     }
 
     /// The locked outbox, unless its queue is full.
     #[inline]
     fn outbox_with_room(&self) -> io::Result<Option<MutexGuard<'_, Outbox>>> {
-        let mut outbox = lock(&self.core.outbox);
+        let mut outbox = self.core.lock_outbox();
         if let Err(fault) = outbox.admit() {
             outbox.unheard = None;
             return Err(fault.into());
@@ -150,16 +169,12 @@ impl ByteStream {
     /// It has no effect to lose.
     pub async fn writable(&self) -> io::Result<()> {
         fork::check()?;
-        let has_room = |outbox: &mut Outbox| match outbox.admit() {
-            Ok(()) => outbox.has_room().then_some(Ok(())),
-            Err(fault) => Some(Err(fault)),
-        };
-        Ok(waiters::until(&self.core.outbox, has_room).await?)
+        Ok(waiters::until(&self.core.outbox, Outbox::room).await?)
     }
 
     /// How many bytes have been sent or fed, and are not yet in the kernel.
     pub fn queued_bytes(&self) -> usize {
-        if fork::is_child() { 0 } else { lock(&self.core.outbox).backlog.len() }
+        if fork::is_child() { 0 } else { self.core.lock_outbox().backlog.len() }
     }
 
     /// Sends what was fed now. The task ends once everything sent or fed so far is in the kernel.

@@ -13,14 +13,11 @@ use once_cell::sync::OnceCell;
 use super::crowding::Census;
 use super::driver::{self, Idler};
 use super::parker::Parker;
-use super::stall::Inspector;
+use super::stall::{self, Inspector};
 use super::{thread, turn_end};
 
-/// Trouble is noticed after one to two ticks.
-const TICK: Duration = Duration::from_millis(8);
-
-/// The tick while stand-ins for stuck workers are being added.
-const HURRIED_TICK: Duration = Duration::from_millis(2);
+/// Trouble is noticed within about one tick. Each costs as much as serving a request.
+const TICK: Duration = Duration::from_millis(16);
 
 /// Polls in one tick from which the workers count as busy.
 const BUSY: u64 = 200;
@@ -58,7 +55,7 @@ pub(super) fn call() {
 
 fn run() {
     let mut idler = Idler::new(1);
-    let mut inspector = Inspector::new();
+    let mut inspector = Inspector::new(Instant::now());
     let mut census = Census::new();
     let mut on_duty = false;
     let mut sittings = driver::sittings();
@@ -78,15 +75,17 @@ fn run() {
             }
             Some(tick) if woken.at >= tick => {
                 turn_end::run_all();
-                let findings = inspector.inspect();
+                let findings = inspector.inspect(woken.at);
                 census.take(findings.progress >= BUSY);
                 // Leaving the seat for this tick is not activity.
                 let others_sat = driver::sittings().wrapping_sub(sittings) > usize::from(on_duty);
                 sittings = driver::sittings();
-                on_duty |= !others_sat && driver::seat_is_empty();
+                let neglect = driver::neglect(woken.at);
+                on_duty |= neglect >= Some(stall::STALL);
 
-                let period = if findings.replaced_some { HURRIED_TICK } else { TICK };
-                next_tick = Some(Instant::now() + period);
+                let looks = [findings.look_again_in, neglect.and_then(stall::second_look)];
+                next_tick =
+                    Some(Instant::now() + looks.into_iter().flatten().min().unwrap_or(TICK));
                 if findings.progress == 0 && !others_sat && may_sleep(&mut inspector, on_duty) {
                     census.reset();
                     next_tick = None;

@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::{Context, Poll, Wake, Waker};
+use std::time::Instant;
 
 use super::driver::{self, Idler};
 use super::parker::Parker;
@@ -76,7 +77,7 @@ fn block<F: Future>(future: F, alarm: &Arc<Alarm>, run_local_tasks: impl Fn()) -
             }
         } else if busy_rounds == ROUNDS_PER_TURN {
             busy_rounds = 0;
-            driver::poll();
+            driver::poll(Instant::now());
         } else {
             busy_rounds += 1;
         }

@@ -3,20 +3,24 @@
 use std::cell::Cell;
 use std::task::{Context, Poll};
 
-/// Operations that one poll may finish without waiting.
-const OPERATIONS: i32 = 64;
+/// The cost of a system call, where an operation on a buffer costs 1.
+const CALL: i32 = 64;
+
+/// What one poll may spend without waiting.
+const FULL: i32 = 64 * CALL;
 
 /// Refusals before the budget comes back by itself, as it must under another executor. There are
 /// several so that a task which waits on several ready things sees all of them refuse.
 const REFUSALS: i32 = 16;
 
 thread_local! {
-    static LEFT: Cell<i32> = const { Cell::new(OPERATIONS) };
+    /// Below 1, it counts the refusals.
+    static LEFT: Cell<i32> = const { Cell::new(FULL) };
 }
 
 #[inline]
 pub(crate) fn refill() {
-    LEFT.set(OPERATIONS);
+    LEFT.set(FULL);
 }
 
 #[inline]
@@ -24,15 +28,19 @@ pub(crate) fn is_left() -> bool {
     LEFT.get() > 0
 }
 
-/// Counts one operation. On `false` the caller wakes itself and returns `Pending`.
+/// Counts a system call. On `false` the caller wakes itself and returns `Pending`.
 #[inline]
 pub(crate) fn spend() -> bool {
-    let left = LEFT.get();
-    LEFT.set(if left > 1 - REFUSALS { left - 1 } else { OPERATIONS });
-    left > 0
+    take(CALL)
 }
 
-/// Counts one operation, or yields.
+/// Like [`spend`], for an operation on a buffer.
+#[inline]
+pub(crate) fn spend_little() -> bool {
+    take(1)
+}
+
+/// Counts a system call, or yields.
 #[inline]
 pub(crate) fn poll_spend(cx: &Context<'_>) -> Poll<()> {
     if spend() {
@@ -40,4 +48,15 @@ pub(crate) fn poll_spend(cx: &Context<'_>) -> Poll<()> {
     }
     cx.waker().wake_by_ref();
     Poll::Pending
+}
+
+#[inline]
+fn take(cost: i32) -> bool {
+    let left = LEFT.get();
+    LEFT.set(match left {
+        1.. => (left - cost).max(0),
+        _ if left > 1 - REFUSALS => left - 1,
+        _ => FULL,
+    });
+    left > 0
 }

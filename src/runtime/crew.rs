@@ -9,9 +9,11 @@ use std::io;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence};
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Instant;
 
 use crossbeam_deque::{Stealer, Worker};
 
+use super::heartbeat::Heartbeat;
 use super::job::Job;
 use super::pace::Pace;
 use super::parker::Parker;
@@ -62,6 +64,8 @@ pub(super) struct Member {
     /// Grows with each poll and each wake-up. Only the worker writes it.
     progress: AtomicU64,
     pace: AtomicU32,
+    /// Set when it wakes, and as it gets through its polls.
+    pub(super) heartbeat: Heartbeat,
     pub(super) jobs: Stealer<Job>,
     pub(super) parker: Parker,
 }
@@ -138,6 +142,7 @@ impl Roster {
             status: AtomicU8::new(Status::Idle as u8),
             progress: AtomicU64::new(0),
             pace: AtomicU32::new(0),
+            heartbeat: Heartbeat::new(),
             jobs: own.stealer(),
             parker: Parker::new(true),
         });
@@ -148,6 +153,7 @@ impl Roster {
             drop(lock(&ROSTER));
             worker::work(theirs, own);
         })?;
+        member.heartbeat.beat(Instant::now());
         self.set(&member, status);
         self.all.push(member);
         HEADCOUNT.store(self.all.len(), Relaxed);
@@ -194,6 +200,7 @@ pub(super) fn wake_extra() {
 
 fn wake(mut roster: MutexGuard<'_, Roster>, status: Status) {
     if let Some(member) = roster.idle.pop_back() {
+        member.heartbeat.beat(Instant::now());
         roster.set(&member, status);
         drop(roster);
         // It may be stuck in a waker, and then cannot say for itself that it is awake.
@@ -255,6 +262,7 @@ pub(super) fn rejoin(member: &Member) -> bool {
     let mut roster = lock(&ROSTER);
     let has_room = awake() < settings().workers;
     if has_room {
+        member.heartbeat.beat(Instant::now());
         roster.set(member, Status::Running);
         drop(roster);
         backstop::keep_ticking();

@@ -7,6 +7,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
+use super::heartbeat::Heartbeat;
 use super::parker::{self, Parker};
 use super::{backstop, crew, crowding};
 use crate::config::settings;
@@ -19,6 +20,7 @@ const SPIN: Duration = Duration::from_micros(50);
 const SHORT_WAIT: Duration = Duration::from_micros(100);
 
 static SEAT_TAKEN: AtomicBool = AtomicBool::new(false);
+static LAST_TURN: Heartbeat = Heartbeat::new();
 static SITTINGS: AtomicUsize = AtomicUsize::new(0);
 
 struct Seat(&'static Loop);
@@ -43,6 +45,11 @@ pub(super) fn seat_is_empty() -> bool {
     Loop::get().is_some() && !SEAT_TAKEN.load(SeqCst)
 }
 
+/// How long it is since the last turn, if nobody is driving.
+pub(super) fn neglect(now: Instant) -> Option<Duration> {
+    seat_is_empty().then(|| LAST_TURN.silence(now))
+}
+
 /// A count that changes whenever a driver leaves the seat.
 pub(super) fn sittings() -> usize {
     SITTINGS.load(Relaxed)
@@ -56,8 +63,9 @@ pub(super) fn hand_over() {
 }
 
 /// For a busy thread: one turn without waiting, unless another thread is driving.
-pub(super) fn poll() {
+pub(super) fn poll(now: Instant) {
     if let Some(seat) = Seat::take() {
+        LAST_TURN.beat(now);
         let deferred = seat.0.turn(Wait::No);
         drop(seat);
         deferred.run();
@@ -123,6 +131,9 @@ impl Idler {
                 }
             };
             now = Instant::now();
+            if seat.is_some() {
+                LAST_TURN.beat(now);
+            }
             if let Some(deferred) = deferred.filter(|deferred| !deferred.is_empty()) {
                 // Leave first: a thread that is woken now may want the seat at once.
                 seat = None;

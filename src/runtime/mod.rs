@@ -7,6 +7,7 @@ pub(crate) mod budget;
 mod crew;
 mod crowding;
 mod driver;
+mod heartbeat;
 pub(crate) mod inline;
 pub(crate) mod job;
 pub(crate) mod local;

@@ -1,6 +1,5 @@
 //! Finds workers that are stuck in one poll, and replaces them.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,6 +8,15 @@ use super::queue;
 use crate::config::settings;
 use crate::sys;
 
+/// A thread that has been silent this long is stuck.
+pub(super) const STALL: Duration = Duration::from_millis(6);
+
+/// The same for stand-ins, while each round of them has got stuck too.
+const REPEATED_STALL: Duration = Duration::from_millis(1);
+
+/// A silence that is worth a second look before the next tick.
+const SUSPICIOUS: Duration = Duration::from_millis(1);
+
 /// Threads that are stuck computing gain nothing from more threads on the same cores. Once each
 /// has a stand-in, add another only this often, in case one is spinning on a queued task.
 const COMPUTING_GAP: Duration = Duration::from_millis(100);
@@ -16,86 +24,77 @@ const COMPUTING_GAP: Duration = Duration::from_millis(100);
 /// How many more stand-ins to wake each time that all the last ones got stuck too.
 const GROWTH: usize = 4;
 
+/// How soon a thread that has been silent for `silence` could turn out to be stuck.
+pub(super) fn second_look(silence: Duration) -> Option<Duration> {
+    (SUSPICIOUS..STALL).contains(&silence).then(|| STALL - silence)
+}
+
 /// What one inspection found.
 pub(super) struct Findings {
     /// Polls and wake-ups since the last one.
     pub(super) progress: u64,
-    /// Whether stand-ins were woken, which may get stuck in their turn.
-    pub(super) replaced_some: bool,
+    pub(super) look_again_in: Option<Duration>,
 }
 
 pub(super) struct Inspector {
     members: Vec<Arc<Member>>,
-    /// Each worker's progress and status at the last inspection, by its address.
-    seen: HashMap<usize, (u64, Status)>,
-    last: (Instant, Duration),
+    total_progress: u64,
+    /// The last reading of the process's processor time.
+    cpu_reading: (Instant, Duration),
     last_replacement: Instant,
+    /// Stand-ins to wake beyond the count, if the last ones are all stuck.
     extras: usize,
 }
 
 impl Inspector {
-    pub(super) fn new() -> Self {
-        let now = Instant::now();
-        let last = (now, Duration::ZERO);
-        Self { members: Vec::new(), seen: HashMap::new(), last, last_replacement: now, extras: 0 }
+    pub(super) fn new(now: Instant) -> Self {
+        Self {
+            members: Vec::new(),
+            total_progress: 0,
+            cpu_reading: (now, Duration::ZERO),
+            last_replacement: now,
+            extras: 0,
+        }
     }
 
-    pub(super) fn inspect(&mut self) -> Findings {
+    pub(super) fn inspect(&mut self, now: Instant) -> Findings {
         crew::list(&mut self.members, |_| true);
-        let mut progress = 0;
+        let limit = if self.extras > 0 { REPEATED_STALL } else { STALL };
+        let mut total_progress = 0;
         let mut stuck = Vec::new();
+        let mut look_again_in = None;
         for member in &self.members {
-            let before = self.seen.get(&Arc::as_ptr(member).addr()).copied();
-            let now = (member.progress(), member.status());
-            progress += now.0.saturating_sub(before.map_or(0, |before| before.0));
-            if before.is_some_and(|before| before.0 == now.0 && before.1 != Status::Idle)
-                && member.is_awake()
-            {
+            total_progress += member.progress();
+            let silence = member.heartbeat.silence(now);
+            if silence < limit {
+                let look = second_look(silence).filter(|_| member.is_awake());
+                look_again_in = look_again_in.into_iter().chain(look).min();
+            } else if member.is_awake() {
                 stuck.push(Arc::clone(member));
-            } else if before == Some(now) && !member.is_awake() {
+            } else if !member.jobs.is_empty() {
                 // A job that it queued just as it was replaced, or before a waker blocked it.
                 member.give_up_jobs();
             }
         }
 
-        let replaces = !stuck.is_empty() && self.may_replace();
-        if replaces {
+        let extras = std::mem::take(&mut self.extras);
+        let is_computing = !stuck.is_empty() && self.is_computing(now);
+        if !(stuck.is_empty() || is_computing && self.each_has_a_stand_in(now)) {
+            self.last_replacement = now;
             let all_stuck = stuck.len() >= crew::awake();
             stuck.iter().for_each(|member| crew::replace(member, Status::Extra));
-            (0..self.extras.min(queue::len())).for_each(|_| crew::wake_extra());
-            self.extras = if all_stuck { (self.extras * GROWTH).max(GROWTH) } else { 0 };
-        } else {
-            self.extras = 0;
-        }
-        if !queue::is_empty() && (replaces || crew::awake() == 0) {
-            (0..stuck.len().max(1)).for_each(|_| crew::wake_one());
-        }
-
-        crew::list(&mut self.members, |_| true);
-        self.seen.clear();
-        let sight = |member: &Arc<Member>| {
-            (Arc::as_ptr(member).addr(), (member.progress(), member.status()))
-        };
-        self.seen.extend(self.members.iter().map(sight));
-        Findings { progress, replaced_some: replaces && !queue::is_empty() }
-    }
-
-    fn may_replace(&mut self) -> bool {
-        let (now, cpu) = (Instant::now(), sys::process::cpu_time());
-        let (then, cpu_then) = std::mem::replace(&mut self.last, (now, cpu));
-        let lanes = settings().workers.min(settings().cores);
-        let is_computing = cpu.saturating_sub(cpu_then) * 2 >= (now - then) * lanes as u32;
-        if is_computing {
-            self.extras = 0;
-            let uncounted = self.members.iter().filter(|member| member.status() == Status::Extra);
-            if uncounted.count() >= settings().workers
-                && now - self.last_replacement < COMPUTING_GAP
-            {
-                return false;
+            if all_stuck && !is_computing && !queue::is_empty() {
+                (0..extras.min(queue::len())).for_each(|_| crew::wake_extra());
+                self.extras = (extras * GROWTH).max(GROWTH);
+                look_again_in = Some(2 * REPEATED_STALL);
             }
         }
-        self.last_replacement = now;
-        true
+        if !queue::is_empty() && crew::awake() == 0 {
+            crew::wake_one();
+        }
+        let progress =
+            total_progress.abs_diff(std::mem::replace(&mut self.total_progress, total_progress));
+        Findings { progress, look_again_in }
     }
 
     /// Whether some worker is in a poll that could turn out to be stuck, or has jobs to rescue.
@@ -104,5 +103,18 @@ impl Inspector {
             !matches!(member.status(), Status::Idle | Status::Waiting) || !member.jobs.is_empty()
         });
         !self.members.is_empty() || !queue::is_empty()
+    }
+
+    /// Whether the process has kept its cores busy since this was last asked.
+    fn is_computing(&mut self, now: Instant) -> bool {
+        let cpu = sys::process::cpu_time();
+        let (then, cpu_then) = std::mem::replace(&mut self.cpu_reading, (now, cpu));
+        let lanes = settings().workers.min(settings().cores);
+        cpu.saturating_sub(cpu_then) * 2 >= (now - then) * lanes as u32
+    }
+
+    fn each_has_a_stand_in(&self, now: Instant) -> bool {
+        let uncounted = self.members.iter().filter(|member| member.status() == Status::Extra);
+        uncounted.count() >= settings().workers && now - self.last_replacement < COMPUTING_GAP
     }
 }

@@ -21,7 +21,7 @@ const MAX_TURN_GAP: Duration = Duration::from_millis(4);
 
 /// How long the lookout sleeps between checks, with and without a core of its own.
 const NAP: Duration = Duration::from_millis(1);
-const CROWDED_NAP: Duration = Duration::from_millis(4);
+const CROWDED_NAP: Duration = Duration::from_millis(8);
 
 /// How long a spare thread stays idle before it ends.
 const SPARE_LIFE: Duration = Duration::from_secs(2);
@@ -226,6 +226,7 @@ impl Worker<'_> {
             has_new_work = lap.is_some();
             if let Some((now, pace)) = lap {
                 member.set_pace(pace);
+                member.heartbeat.beat(now);
                 self.look_around(now);
             }
             match self.own.next() {
@@ -246,7 +247,7 @@ impl Worker<'_> {
         let gap = if round_is_over { MIN_TURN_GAP } else { MAX_TURN_GAP };
         if now - self.last_turn >= gap && !(self.own.jobs.is_empty() && queue::is_empty()) {
             turn_end::run();
-            driver::poll();
+            driver::poll(now);
             self.last_turn = now;
             self.begin_round();
         }
@@ -284,6 +285,7 @@ impl Worker<'_> {
             };
             let woken = self.idler.wait(&member.parker, drives, limit, || !jobs.is_empty());
             self.stopwatch.restart(woken.at);
+            member.heartbeat.beat(woken.at);
             self.last_turn = woken.at;
             drives = woken.was_driving;
             let notified = member.parker.take_notification();

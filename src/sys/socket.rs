@@ -2,7 +2,6 @@
 //! whatever a duplicate has done to the descriptor's flags.
 
 use std::io::{self, IoSlice};
-use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::time::Duration;
 
@@ -14,25 +13,48 @@ const SEND_FLAGS: libc::c_int = libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL;
 
 #[inline]
 pub(crate) fn recv(fd: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<usize> {
-    let (start, length) = (buffer.as_mut_ptr().cast(), buffer.len());
-    // SAFETY: the kernel writes at most `length` bytes at `start`.
-    syscall(|| unsafe { libc::recv(fd.as_raw_fd(), start, length, libc::MSG_DONTWAIT) })
+    // SAFETY: the slice is valid for writing.
+    unsafe { recv_to(fd, buffer.as_mut_ptr(), buffer.len(), 0) }
 }
 
 /// Receives into the spare capacity of `buffer`, and lengthens it.
 #[inline]
 pub(crate) fn recv_appending(fd: BorrowedFd<'_>, buffer: &mut Vec<u8>) -> io::Result<usize> {
-    let socket = SockRef::from(&fd);
-    let count = retry(|| socket.recv_with_flags(buffer.spare_capacity_mut(), libc::MSG_DONTWAIT))?;
-    // SAFETY: the kernel has initialised `count` bytes of the spare capacity.
-    unsafe { buffer.set_len(buffer.len() + count) };
-    Ok(count)
+    let spare = buffer.spare_capacity_mut();
+    // SAFETY: the spare capacity is valid for writing, and the kernel initialises `count` bytes.
+    unsafe {
+        let count = recv_to(fd, spare.as_mut_ptr().cast(), spare.len(), 0)?;
+        buffer.set_len(buffer.len() + count);
+        Ok(count)
+    }
 }
 
 /// 1 if a byte is waiting, 0 at the end of the stream. Takes nothing.
 pub(crate) fn peek(fd: BorrowedFd<'_>) -> io::Result<usize> {
-    let flags = libc::MSG_DONTWAIT | libc::MSG_PEEK;
-    retry(|| SockRef::from(&fd).recv_with_flags(&mut [MaybeUninit::uninit()], flags))
+    // SAFETY: the temporary is valid for writing.
+    unsafe { recv_to(fd, &mut 0, 1, libc::MSG_PEEK) }
+}
+
+/// # Safety
+///
+/// `start` must be valid for writing `length` bytes.
+#[inline]
+unsafe fn recv_to(
+    fd: BorrowedFd<'_>,
+    start: *mut u8,
+    length: usize,
+    flags: libc::c_int,
+) -> io::Result<usize> {
+    let (fd, flags) = (fd.as_raw_fd(), flags | libc::MSG_DONTWAIT);
+    // glibc's wrappers spend two atomic operations on thread cancellation, which is unwanted here.
+    #[cfg(target_os = "linux")]
+    // SAFETY: the caller vouches for the buffer, and the address may be null.
+    let call =
+        || unsafe { libc::syscall(libc::SYS_recvfrom, fd, start, length, flags, 0_usize, 0_usize) };
+    #[cfg(not(target_os = "linux"))]
+    // SAFETY: the caller vouches for the buffer.
+    let call = || unsafe { libc::recv(fd, start.cast(), length, flags) };
+    syscall(call)
 }
 
 /// Sends what the kernel has room for, which may be nothing.
@@ -41,11 +63,18 @@ pub(crate) fn send(fd: BorrowedFd<'_>, parts: &[IoSlice<'_>]) -> io::Result<usiz
     /// `IOV_MAX` on Linux and macOS.
     const MOST_PARTS: usize = 1024;
 
-    let socket = SockRef::from(&fd);
-    let sent = retry(|| match parts {
-        [only] => socket.send_with_flags(only, SEND_FLAGS),
-        _ => socket.send_vectored_with_flags(&parts[..parts.len().min(MOST_PARTS)], SEND_FLAGS),
-    });
+    let sent = match parts {
+        #[cfg(target_os = "linux")]
+        // SAFETY: the slice is valid for reading, and the address may be null.
+        [only] => syscall(|| unsafe {
+            let (fd, start) = (fd.as_raw_fd(), only.as_ptr());
+            libc::syscall(libc::SYS_sendto, fd, start, only.len(), SEND_FLAGS, 0_usize, 0_usize)
+        }),
+        _ => {
+            let parts = &parts[..parts.len().min(MOST_PARTS)];
+            retry(|| SockRef::from(&fd).send_vectored_with_flags(parts, SEND_FLAGS))
+        }
+    };
     match sent {
         Err(error) if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::ENOBUFS)) => Ok(0),
         sent => sent,

@@ -1,0 +1,53 @@
+//! Where `feed` gathers small writes, so that only the first of a run takes the outbox's lock.
+//! Whoever takes that lock next moves them into the backlog, and so shuts this until the next run.
+
+use std::{mem, thread};
+
+use try_lock::{Locked, TryLock};
+
+/// Room for a typical batch of replies, and still a size that allocators keep ready.
+const FIRST_CAPACITY: usize = 1024;
+
+pub(super) struct Gather(TryLock<Run>);
+
+#[derive(Default)]
+struct Run {
+    bytes: Vec<u8>,
+    /// The length that it must stay under: 0 while it is shut.
+    limit: usize,
+}
+
+impl Gather {
+    pub(super) fn new() -> Self {
+        Self(TryLock::new(Run::default()))
+    }
+
+    /// Starts a run with `data`. The outbox must be locked, and the last run taken.
+    pub(super) fn open(&self, data: &[u8], limit: usize) {
+        let mut bytes = Vec::with_capacity(FIRST_CAPACITY.max(data.len()));
+        bytes.extend_from_slice(data);
+        *self.lock() = Run { bytes, limit };
+    }
+
+    /// Adds `data` to the run, if there is one with room.
+    #[inline]
+    pub(super) fn try_add(&self, data: &[u8]) -> bool {
+        let run = self.0.try_lock().filter(|run| run.bytes.len() + data.len() < run.limit);
+        run.map(|mut run| run.bytes.extend_from_slice(data)).is_some()
+    }
+
+    /// Ends the run. The outbox must be locked.
+    pub(super) fn take(&self) -> Vec<u8> {
+        mem::take(&mut *self.lock()).bytes
+    }
+
+    /// The only rival is a `try_add`, which holds it for one copy.
+    fn lock(&self) -> Locked<'_, Run> {
+        loop {
+            match self.0.try_lock() {
+                Some(run) => return run,
+                None => thread::yield_now(),
+            }
+        }
+    }
+}
