@@ -20,13 +20,13 @@ The first form compares the contenders, on every row if none is named.
 and serves until killed, and --load drives it.
 
 Flags:
-  --rounds N        measurements of each contender (default 5)
+  --rounds N        measurements of each contender (default 9)
   --seconds S       length of a measurement (default 0.3)
   --warm-up S       work before a measurement (default 0.05; Node gets at least 0.2)
   --only NAME,NAME  compare only these contenders
 ";
 
-const DEFAULT_ROUNDS: usize = 5;
+const DEFAULT_ROUNDS: usize = 9;
 const DEFAULT_TIMING: Timing =
     Timing { warm_up: Duration::from_millis(50), measured: Duration::from_millis(300) };
 

@@ -148,8 +148,10 @@ impl Received {
         match outcome {
             Ok(Read { count: 0, .. }) => self.end = Some(End::Unverified),
             Ok(Read { count, was_full }) => {
-                // A short read has emptied the socket, which saves the read that would say so.
-                self.readiness.ready = was_full;
+                // A short read has emptied the socket, which saves the read that would say so. But
+                // during a long one more has probably come.
+                self.readiness.ready = was_full || count >= budget::BULK;
+                budget::count_bytes(count);
                 return count;
             }
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => self.readiness.ready = false,

@@ -14,7 +14,8 @@ use super::fault::Fault;
 use super::outgoing::Outgoing;
 use crate::config::settings;
 use crate::hook;
-use crate::promise::Resolver;
+use crate::promise::{self, Resolver};
+use crate::runtime::budget;
 use crate::sys::socket::{self, SavedOptions};
 use crate::task::spawn;
 use crate::uv::Code;
@@ -62,7 +63,6 @@ pub(super) struct Outbox {
     /// Each send's promise, with the position at which it is done.
     pub(super) sends: VecDeque<(u64, SendPromise)>,
     pub(super) turns: VecDeque<Turn>,
-    pub(super) next_turn: u64,
     pub(super) writer: Writer,
     /// Why no more is accepted. What is queued still goes out.
     pub(super) refusal: Option<Fault>,
@@ -73,18 +73,11 @@ pub(super) struct Outbox {
     pub(super) is_half_closed: bool,
     /// Whether the end of some thread's turn will flush the stream.
     pub(super) flush_is_due: bool,
-    pub(super) unheard: Option<Unheard>,
+    /// The promise of the latest write that failed, which tells whether anybody has heard of that.
+    pub(super) unheard: Option<SendPromise>,
     /// Present while the kernel is full and bytes wait.
     congestion: Option<Congestion>,
     waiters: Waiters,
-}
-
-/// A failure that the user may not have seen.
-pub(super) enum Unheard {
-    /// Of fed bytes, which have no promise.
-    Certainly,
-    /// Of a send, whose task may yet be awaited.
-    UnlessAwaited(SendPromise),
 }
 
 impl Watched for Outbox {
@@ -184,8 +177,9 @@ impl Outbox {
         socket::reset_on_close(fd);
         (self.refusal, self.hole) = (Some(fault), Some(fault));
         self.unheard = match self.sends.back() {
-            Some((_, promise)) => Some(Unheard::UnlessAwaited(promise.clone())),
-            None => (self.backlog.len() > 0).then_some(Unheard::Certainly),
+            Some((_, promise)) => Some(promise.clone()),
+            // Fed bytes have no task, which is the same as one that was dropped.
+            None => (self.backlog.len() > 0).then(|| promise::pair().0),
         };
         self.backlog.consume(self.backlog.len(), &mut after.spent);
         after.finished.extend(
@@ -206,7 +200,7 @@ impl Outbox {
         parts: &[IoSlice<'_>],
         after: &mut Aftermath,
     ) -> Result<usize, Fault> {
-        socket::send(fd, parts).map_err(|error| {
+        socket::send(fd, parts).inspect(|&count| budget::count_bytes(count)).map_err(|error| {
             let fault = Fault::from(&error);
             self.fail(fault, fd, after);
             fault
@@ -274,7 +268,10 @@ impl Outbox {
         }
     }
 
+    #[inline]
     fn wake_waiters(&mut self, after: &mut Aftermath) {
-        self.waiters.take().for_each(|waker| after.wakers.push(waker));
+        if !self.waiters.is_empty() {
+            self.waiters.take().for_each(|waker| after.wakers.push(waker));
+        }
     }
 }

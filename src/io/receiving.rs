@@ -87,8 +87,7 @@ impl<'a> Reader<'a> {
                     let _none = received.readiness.waiters.enlist(&mut self.place, cx.waker());
                     let starts_watch = received.readiness.claim_watch();
                     drop(received);
-                    // The peer may be waiting for what was fed before it says more.
-                    core.flush_fed();
+                    core.flush_fed_if_turns_are_unseen();
                     if starts_watch {
                         core.uv.watch();
                     }

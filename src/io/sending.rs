@@ -10,7 +10,7 @@ use bytes::Bytes;
 
 use super::fault::Fault;
 use super::inbox::End;
-use super::outbox::{Aftermath, HIGH_WATER, Outbox, Unheard, Writer};
+use super::outbox::{Aftermath, HIGH_WATER, Outbox, Writer};
 use super::stream::Core;
 use crate::config::settings;
 use crate::lock::lock;
@@ -94,7 +94,7 @@ impl Core {
         let Err(fault) = queued else { return self.finish_queued(outbox, after) };
         let (promise, pending) = promise::pair();
         promise.resolve(Err(fault.into()));
-        outbox.unheard = Some(Unheard::UnlessAwaited(promise));
+        outbox.unheard = Some(promise);
         self.unlock(outbox, after);
         Task::promised(pending)
     }
@@ -167,9 +167,11 @@ impl Core {
         }
     }
 
+    /// Under another executor, a read that has to wait is the best sign that a batch is complete.
+    /// Our own threads do better to flush all their streams together, which wakes peers less often.
     #[inline]
-    pub(super) fn flush_fed(self: &Arc<Self>) {
-        if self.has_fed.load(Relaxed) {
+    pub(super) fn flush_fed_if_turns_are_unseen(self: &Arc<Self>) {
+        if self.has_fed.load(Relaxed) && !turn_end::is_seen() {
             self.pump(self.lock_outbox(), Aftermath::default());
         }
     }
@@ -188,11 +190,7 @@ impl Core {
     #[cold]
     pub(super) fn report_unheard_failure(&self) -> io::Result<()> {
         let mut outbox = self.lock_outbox();
-        let is_unheard = |unheard: &mut Unheard| match unheard {
-            Unheard::Certainly => true,
-            Unheard::UnlessAwaited(promise) => promise.is_ignored(),
-        };
-        match (outbox.unheard.take_if(is_unheard), outbox.refusal) {
+        match (outbox.unheard.take_if(|promise| promise.is_ignored()), outbox.refusal) {
             (Some(_), Some(fault)) => Err(fault.into()),
             _ => Ok(()),
         }

@@ -3,6 +3,7 @@
 use std::future::poll_fn;
 use std::io::{self, IoSlice};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
@@ -87,8 +88,9 @@ impl Ticket<'_> {
     }
 
     fn join(&mut self, outbox: &mut Outbox) {
-        let (id, position) = (outbox.next_turn, outbox.backlog.accepted);
-        outbox.next_turn += 1;
+        // Drawn under the outbox's lock, so that each stream's turns are in the order of their ids.
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        let (id, position) = (NEXT_ID.fetch_add(1, Relaxed), outbox.backlog.accepted);
         outbox.turns.push_back(Turn { id, position, waker: None });
         self.id = Some(id);
     }

@@ -70,7 +70,7 @@ impl ByteStream {
     }
 
     /// Queues a copy of `data`, to go out together with whatever else is fed before this thread has
-    /// run its ready tasks, or a read of this stream has to wait. No flush is needed.
+    /// run its ready tasks. No flush is needed.
     ///
     /// It waits only while 64 KiB are queued. This is the fast way to write many small replies.
     ///

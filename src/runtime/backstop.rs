@@ -74,7 +74,7 @@ fn run() {
                 next_tick = Some(woken.at + TICK);
             }
             Some(tick) if woken.at >= tick => {
-                turn_end::run_all();
+                turn_end::run_overdue(woken.at);
                 let findings = inspector.inspect(woken.at);
                 census.take(findings.progress >= BUSY);
                 // Leaving the seat for this tick is not activity.

@@ -6,6 +6,12 @@ use std::task::{Context, Poll};
 /// The cost of a system call, where an operation on a buffer costs 1.
 const CALL: i32 = 64;
 
+/// Copying this many bytes to or from the kernel also costs 1.
+const BYTES: usize = 256;
+
+/// A call that moves this many is part of a bulk transfer.
+pub(crate) const BULK: usize = 32 << 10;
+
 /// What one poll may spend without waiting.
 const FULL: i32 = 64 * CALL;
 
@@ -16,6 +22,8 @@ const REFUSALS: i32 = 16;
 thread_local! {
     /// Below 1, it counts the refusals.
     static LEFT: Cell<i32> = const { Cell::new(FULL) };
+    /// For how many more waits the thread counts as being in a bulk transfer.
+    static BULK_WAITS: Cell<u8> = const { Cell::new(0) };
 }
 
 #[inline]
@@ -38,6 +46,21 @@ pub(crate) fn spend() -> bool {
 #[inline]
 pub(crate) fn spend_little() -> bool {
     take(1)
+}
+
+/// Counts the bytes that a system call has moved.
+#[inline]
+pub(crate) fn count_bytes(count: usize) {
+    if count >= BULK {
+        BULK_WAITS.set(4);
+        let cost = i32::try_from(count / BYTES).unwrap_or(FULL);
+        LEFT.set(LEFT.get().min((LEFT.get() - cost).max(0)));
+    }
+}
+
+/// For a thread that is about to wait: whether it has lately been moving bulk data.
+pub(super) fn waits_in_bulk() -> bool {
+    BULK_WAITS.replace(BULK_WAITS.get().saturating_sub(1)) > 0
 }
 
 /// Counts a system call, or yields.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::heartbeat::Heartbeat;
 use super::parker::{self, Parker};
-use super::{backstop, crew, crowding};
+use super::{backstop, budget, crew, crowding};
 use crate::config::settings;
 use crate::uv::{Deferred, Loop, Wait};
 
@@ -104,6 +104,8 @@ impl Idler {
     ) -> Woken {
         let began = Instant::now();
         let (mut now, mut quiet_since) = (began, began);
+        // In a bulk transfer the kernel's buffers hide a wake-up, and eager reads are small ones.
+        let may_spin = !budget::waits_in_bulk();
         let mut seat = None;
         let mut done = false;
         while !done && !parker.is_notified() {
@@ -111,7 +113,7 @@ impl Idler {
             if left == Some(Duration::ZERO) {
                 break;
             }
-            let spinning = self.spin.is_on() && now - quiet_since < SPIN;
+            let spinning = may_spin && self.spin.is_on() && now - quiet_since < SPIN;
             if drive && seat.is_none() {
                 seat = Seat::take();
                 drive = seat.is_some();

@@ -4,19 +4,31 @@
 //! the thread blocks first.
 
 use std::cell::Cell;
+use std::mem;
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
+use std::time::{Duration, Instant};
 
 use super::backstop;
 use crate::fork;
 use crate::lock::lock;
 
-type List = Mutex<Vec<Waker>>;
+/// Work that has waited this long is taken over by the backstop.
+const OVERDUE: Duration = Duration::from_millis(1);
+
+type List = Mutex<Works>;
+
+#[derive(Default)]
+struct Works {
+    wakers: Vec<Waker>,
+    /// When the first was put off.
+    since: Option<Instant>,
+}
 
 static LISTS: Mutex<Vec<Arc<List>>> = Mutex::new(Vec::new());
 
 /// From threads whose turns we do not see: the backstop runs these at once.
-static STRAYS: List = Mutex::new(Vec::new());
+static STRAYS: List = Mutex::new(Works { wakers: Vec::new(), since: None });
 
 thread_local! {
     static OWN: Arc<List> = register();
@@ -53,14 +65,24 @@ impl Drop for Scope {
     }
 }
 
-/// Wakes `work` at the end of this thread's turn.
+/// Whether this thread is one whose turns end by calling [`run`].
+#[inline]
+pub(crate) fn is_seen() -> bool {
+    HAS_TURNS.get()
+}
+
+/// Wakes `work`, which must not block, at the end of this thread's turn.
 pub(crate) fn defer(work: Waker) {
-    if HAS_TURNS.get() && OWN.try_with(|_| ()).is_ok() {
-        OWN.with(|list| lock(list).push(work));
+    if is_seen() && OWN.try_with(|_| ()).is_ok() {
+        OWN.with(|list| {
+            let mut works = lock(list);
+            works.wakers.push(work);
+            works.since.get_or_insert_with(Instant::now);
+        });
         IS_DUE.set(true);
         backstop::keep_ticking();
     } else {
-        lock(&STRAYS).push(work);
+        lock(&STRAYS).wakers.push(work);
         backstop::call();
     }
 }
@@ -77,21 +99,23 @@ pub(super) fn run_strays() {
     run_list(&STRAYS);
 }
 
-/// Runs what every thread has put off.
-pub(super) fn run_all() {
-    let lists = lock(&LISTS).clone();
-    lists.iter().for_each(|list| run_list(list));
-    run_strays();
+/// Runs what threads have put off and been slow to get to.
+pub(super) fn run_overdue(now: Instant) {
+    let is_overdue =
+        |list: &&Arc<List>| lock(list).since.is_some_and(|since| now - since >= OVERDUE);
+    let overdue: Vec<_> = lock(&LISTS).iter().filter(is_overdue).cloned().collect();
+    overdue.iter().for_each(|list| run_list(list));
 }
 
 pub(super) fn any_due() -> bool {
-    lock(&LISTS).iter().any(|list| !lock(list).is_empty())
+    lock(&LISTS).iter().any(|list| lock(list).since.is_some())
 }
 
-/// One at a time, so that the rest stay in reach if this thread stalls.
 fn run_list(list: &List) {
-    let pop = || lock(list).pop();
-    while let Some(work) = pop() {
-        work.wake();
+    let mut wakers = mem::take(&mut *lock(list)).wakers;
+    wakers.drain(..).for_each(Waker::wake);
+    let mut works = lock(list);
+    if works.wakers.capacity() == 0 {
+        works.wakers = wakers;
     }
 }

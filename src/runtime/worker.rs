@@ -227,6 +227,9 @@ impl Worker<'_> {
             if let Some((now, pace)) = lap {
                 member.set_pace(pace);
                 member.heartbeat.beat(now);
+                if pace.is_slow() {
+                    turn_end::run();
+                }
                 self.look_around(now);
             }
             match self.own.next() {

@@ -28,7 +28,8 @@ impl Series {
 /// uvtask against the reference. Above 1, uvtask is better.
 pub(super) struct Ratio {
     pub(super) against: Contender,
-    pub(super) of_medians: f64,
+    /// Of each round's own ratio, since the machine's speed drifts more between rounds than in one.
+    pub(super) median: f64,
     pub(super) worst_round: f64,
     pub(super) best_round: f64,
 }
@@ -54,7 +55,7 @@ impl Outcome {
         let references = self.case.reference.iter().filter_map(|&it| self.of(it));
         references
             .map(|theirs| self.ratio_between(ours, theirs))
-            .min_by(|a, b| a.of_medians.total_cmp(&b.of_medians))
+            .min_by(|a, b| a.median.total_cmp(&b.median))
     }
 
     fn ratio_between(&self, ours: &Series, theirs: &Series) -> Ratio {
@@ -63,7 +64,7 @@ impl Outcome {
         let ratios = rounds.map(|(a, b)| unit.advantage(unit.figure(a), unit.figure(b)));
         Ratio {
             against: theirs.contender,
-            of_medians: unit.advantage(self.figure(ours), self.figure(theirs)),
+            median: median(ratios.clone()).expect("there is at least one round"),
             worst_round: ratios.clone().fold(f64::INFINITY, f64::min),
             best_round: ratios.fold(f64::NEG_INFINITY, f64::max),
         }
@@ -75,7 +76,7 @@ impl Outcome {
         let ratio = self.ratio().filter(|_| all_ran);
         match self.case.target {
             Target::None => None,
-            Target::Ratio(least) => Some(ratio?.of_medians >= least),
+            Target::Ratio(least) => Some(ratio?.median >= least),
             Target::Level => Some(ratio?.best_round >= 1.0),
             Target::AtMost(most) => Some(self.figure(self.of(Contender::Uvtask)?) <= most),
         }

@@ -7,7 +7,8 @@ use crate::sample::Sample;
 
 const LEGEND: &str = "\
 Figures are medians, with the contender's CPU time per operation in brackets. A ratio above 1 \
-favours uvtask; its spread runs from the worst round to the best. Generator CPU is the share of a \
+favours uvtask; it is the median of the rounds' ratios, and its spread runs from the worst to the \
+best. Generator CPU is the share of a \
 core that the load generator used with uvtask, then with the reference: near 100%, it was the \
 limit.";
 
@@ -50,7 +51,7 @@ fn cells(outcome: &Outcome, contenders: &[Contender]) -> impl Iterator<Item = Op
     let verdict = |is_met| if is_met { "met" } else { "**short**" };
     let judgement = [
         generator_use(outcome, ratio.map(|ratio| ratio.against)),
-        ratio.map(|ratio| format!("{:.2}x {}", ratio.of_medians, ratio.against.name())),
+        ratio.map(|ratio| format!("{:.2}x {}", ratio.median, ratio.against.name())),
         ratio.map(|ratio| format!("{:.2} to {:.2}", ratio.worst_round, ratio.best_round)),
         target(case.target),
         outcome.meets_target().map(verdict).map(str::to_owned),
