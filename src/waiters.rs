@@ -136,6 +136,13 @@ impl<'a, S: Watched> Watch<'a, S> {
         Self { state, place: None }
     }
 
+    #[inline(never)]
+    fn leave(&mut self) {
+        if !fork::is_child() {
+            let _waker = lock(self.state).waiters().remove(&mut self.place);
+        }
+    }
+
     /// Runs `check` under the lock and, if it gives nothing, enlists before unlocking.
     pub(crate) fn poll<T>(
         &mut self,
@@ -155,9 +162,10 @@ impl<'a, S: Watched> Watch<'a, S> {
 }
 
 impl<S: Watched> Drop for Watch<'_, S> {
+    #[inline]
     fn drop(&mut self) {
-        if self.place.is_some() && !fork::is_child() {
-            let _waker = lock(self.state).waiters().remove(&mut self.place);
+        if self.place.is_some() {
+            self.leave();
         }
     }
 }

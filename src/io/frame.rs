@@ -19,6 +19,7 @@ use super::receiving::Reader;
 use super::stream::Core;
 use crate::error::invalid_input;
 use crate::fork;
+use crate::lock::try_lock;
 use crate::runtime::budget;
 
 /// The position and length of bytes that held no whole frame.
@@ -36,7 +37,7 @@ pub(super) fn read<T>(
         loop {
             let is_routine =
                 shown.is_none() && !core.has_failed_send.load(Relaxed) && !fork::is_child();
-            let shelved = is_routine.then(|| core.uv.promise().shelf.try_lock()).flatten();
+            let shelved = is_routine.then(|| try_lock(&core.uv.promise().shelf)).flatten();
             let mut buffer =
                 match shelved.filter(|buffer| !buffer.is_empty() && budget::spend_little()) {
                     Some(buffer) => buffer,
@@ -80,7 +81,7 @@ fn poll_shelve<'a>(
                 got => Err(ended_early(format!("{got} bytes into a frame")).into()),
             };
         }
-        let mut shelf = core.uv.promise().shelf.try_lock().ok_or(Stall::Yield)?;
+        let mut shelf = try_lock(&core.uv.promise().shelf).ok_or(Stall::Yield)?;
         *shelf = mem::take(&mut received.buffer);
         received.is_shelved = true;
         Ok(Some(shelf))

@@ -5,8 +5,10 @@ use std::{mem, thread};
 
 use try_lock::{Locked, TryLock};
 
+use crate::lock::try_lock;
+
 /// Room for a typical batch of replies, and still a size that allocators keep ready.
-const FIRST_CAPACITY: usize = 1024;
+const FIRST_CAPACITY: usize = 512;
 
 pub(super) struct Gather(TryLock<Run>);
 
@@ -32,7 +34,7 @@ impl Gather {
     /// Adds `data` to the run, if there is one with room.
     #[inline]
     pub(super) fn try_add(&self, data: &[u8]) -> bool {
-        let run = self.0.try_lock().filter(|run| run.bytes.len() + data.len() < run.limit);
+        let run = try_lock(&self.0).filter(|run| run.bytes.len() + data.len() < run.limit);
         run.map(|mut run| run.bytes.extend_from_slice(data)).is_some()
     }
 
@@ -44,7 +46,7 @@ impl Gather {
     /// The only rival is a `try_add`, which holds it for one copy.
     fn lock(&self) -> Locked<'_, Run> {
         loop {
-            match self.0.try_lock() {
+            match try_lock(&self.0) {
                 Some(run) => return run,
                 None => thread::yield_now(),
             }

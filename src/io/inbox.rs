@@ -10,7 +10,7 @@ use try_lock::TryLock;
 use super::buffer::{Buffer, Read};
 use super::fault::Fault;
 use super::readiness::Readiness;
-use crate::lock::lock;
+use crate::lock::{lock, try_lock};
 use crate::runtime::budget;
 use crate::sys::socket;
 use crate::uv::{self, Code, Held, Interest};
@@ -77,7 +77,7 @@ impl Inbox {
     #[inline]
     pub(super) fn reclaim(&self, received: &mut Received) -> Result<(), Stall> {
         if received.is_shelved {
-            received.buffer = std::mem::take(&mut *self.shelf.try_lock().ok_or(Stall::Yield)?);
+            received.buffer = std::mem::take(&mut *try_lock(&self.shelf).ok_or(Stall::Yield)?);
             received.is_shelved = false;
         }
         Ok(())

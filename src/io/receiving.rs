@@ -37,6 +37,18 @@ impl<'a> Reader<'a> {
         Self { core, place: None }
     }
 
+    #[inline(never)]
+    fn leave(&mut self) {
+        if !fork::is_child() {
+            let _waker;
+            let mut received = lock(self.core.inbox());
+            _waker = received.readiness.waiters.remove(&mut self.place);
+            if received.readiness.waiters.is_empty() {
+                received.asked = false;
+            }
+        }
+    }
+
     #[inline]
     pub(super) fn poll<T>(
         &mut self,
@@ -101,13 +113,8 @@ impl<'a> Reader<'a> {
 impl Drop for Reader<'_> {
     #[inline]
     fn drop(&mut self) {
-        if self.place.is_some() && !fork::is_child() {
-            let _waker;
-            let mut received = lock(self.core.inbox());
-            _waker = received.readiness.waiters.remove(&mut self.place);
-            if received.readiness.waiters.is_empty() {
-                received.asked = false;
-            }
+        if self.place.is_some() {
+            self.leave();
         }
     }
 }
