@@ -97,7 +97,7 @@ impl Backlog {
         }
         self.chunks = VecDeque::new();
         if count == self.tail.len() {
-            self.tail = Vec::new();
+            super::gather::recycle(mem::take(&mut self.tail));
         } else {
             self.tail.drain(..count);
         }

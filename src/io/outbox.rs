@@ -98,7 +98,13 @@ pub(super) struct Aftermath {
 
 impl Aftermath {
     #[inline]
-    pub(super) fn run(mut self) {
+    pub(super) fn run(self) {
+        if !(self.wakers.is_empty() && self.finished.is_empty() && self.spent.is_empty()) {
+            self.run_some();
+        }
+    }
+
+    fn run_some(mut self) {
         for (promise, outcome) in self.finished {
             promise.resolve(outcome.map_err(Into::into));
         }

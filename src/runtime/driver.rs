@@ -19,6 +19,9 @@ const SPIN: Duration = Duration::from_micros(50);
 /// A wait this short, which includes the time to wake up, would have ended within a spin.
 const SHORT_WAIT: Duration = Duration::from_micros(100);
 
+/// A wait with a limit up to this is for the time to pass, more than for work.
+const NAP: Duration = Duration::from_millis(100);
+
 static SEAT_TAKEN: AtomicBool = AtomicBool::new(false);
 static LAST_TURN: Heartbeat = Heartbeat::new();
 static SITTINGS: AtomicUsize = AtomicUsize::new(0);
@@ -123,7 +126,10 @@ impl Idler {
                 Some(Seat(event_loop)) => {
                     parker.drive(|| event_loop.turn(left.map_or(Wait::Forever, Wait::AtMost)))
                 }
-                None if spinning && limit.is_none() && crowding::has_free_core() => {
+                None if spinning
+                    && limit.is_none_or(|limit| limit > NAP)
+                    && crowding::has_free_core() =>
+                {
                     parker.spin();
                     None
                 }

@@ -71,7 +71,8 @@ impl Stopwatch {
         let now = Instant::now();
         let Pace(latest) = Pace::of(self.polls.into(), now - self.since);
         self.restart(now);
-        self.stride = (STRIDE_TIME / latest.max(1)).clamp(1, MAX_STRIDE);
+        // It grows by steps, or one short poll would leave a run of long ones untimed.
+        self.stride = (STRIDE_TIME / latest.max(1)).clamp(1, MAX_STRIDE.min(self.stride * 2));
         let [a, b, _] = self.samples;
         self.samples = [latest, a, b];
         // The median ignores one long poll among short ones, such as the one that spawned them.
