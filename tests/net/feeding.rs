@@ -92,8 +92,8 @@ fn fed_bytes_go_out_while_their_task_never_stops_yielding() {
 }
 
 #[test]
-fn a_read_that_has_to_wait_sends_what_was_fed() {
-    run(async {
+fn under_another_executor_a_read_that_has_to_wait_sends_what_was_fed() {
+    futures_lite::future::block_on(async {
         let (stream, _peer) = with_peer();
         stream.feed("question").await.unwrap();
         assert_waits(stream.recv()).await;

@@ -253,3 +253,26 @@ fn sockets_that_get_the_numbers_of_closed_standard_streams_work_and_are_closed()
         });
     });
 }
+
+#[test]
+fn the_child_of_a_task_that_forks_does_not_send_the_parents_bytes_again() {
+    isolated(|| {
+        let (stream, peer) = with_peer();
+        let forking = spawn(async move {
+            stream.feed("once").await.unwrap();
+            // SAFETY: the child only sets an alarm, and returns to the runtime, which must end it.
+            let id = unsafe { libc::fork() };
+            // SAFETY: the parent waits for exactly that process.
+            unsafe {
+                if id == 0 {
+                    libc::alarm(2);
+                } else {
+                    libc::waitpid(id, ptr::null_mut(), 0);
+                }
+            }
+            stream
+        });
+        drop(forking.wait());
+        Transcript::of_peer(&peer).assert_whole(b"once");
+    });
+}

@@ -17,6 +17,7 @@ mod exiting;
 mod failing;
 mod feeding;
 mod guest;
+mod lingering;
 mod lookups;
 mod memory;
 mod names;

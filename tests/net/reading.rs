@@ -296,3 +296,15 @@ fn several_readers_get_each_record_once_and_in_order() {
         assert!(all.into_iter().eq(0..RECORDS));
     });
 }
+
+#[test]
+fn skip_until_passes_over_a_line_of_any_length() {
+    run(async {
+        let stream = holding(&[&[b'x'; 100_000][..], b"\nnext\nunfinished"].concat());
+        assert_named(stream.read_line(9).await, "EMSGSIZE");
+        assert!(stream.skip_until(b'\n').await.unwrap());
+        assert_eq!(stream.read_line(9).await.unwrap().as_deref(), Some("next"));
+        assert!(!stream.skip_until(b'\n').await.unwrap());
+        assert_eq!(stream.recv().await.unwrap(), None);
+    });
+}

@@ -178,3 +178,31 @@ fn a_buffers_destructor_may_use_the_stream() {
         Transcript::of_peer(&peer).assert_whole(&[&pattern(PLENTY)[..], b"bye"].concat());
     });
 }
+
+#[test]
+fn a_buffers_owner_is_not_dropped_on_a_thread_that_merely_waits() {
+    static POOL: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    struct Pooled(Vec<u8>);
+    impl AsRef<[u8]> for Pooled {
+        fn as_ref(&self) -> &[u8] {
+            &self.0
+        }
+    }
+    impl Drop for Pooled {
+        fn drop(&mut self) {
+            drop(POOL.lock());
+        }
+    }
+
+    crate::support::isolated(|| {
+        let (stream, peer) = with_peer();
+        let send = stream.send(uvtask::Bytes::from_owner(Pooled(pattern(PLENTY))));
+        let _held = POOL.lock();
+        // After this, the waiting thread is the one that drives the loop.
+        uvtask::block_on(async {
+            uvtask::time::sleep(crate::support::ms(20)).await;
+            std::thread::spawn(move || assert_peer_reads(&peer, &pattern(PLENTY)));
+            send.await.unwrap();
+        });
+    });
+}

@@ -103,3 +103,12 @@ fn try_timeout_merges_the_two_kinds_of_failure() {
     assert_eq!(kind(run(failing.try_timeout(HOUR))), Err(ErrorKind::NotFound));
     assert_eq!(kind(run(pending().try_timeout(ms(1)))), Err(ErrorKind::TimedOut));
 }
+
+#[test]
+fn under_another_executor_a_ready_future_beats_its_expired_timeout() {
+    // Enough rounds to use up the budget that makes ready futures yield, several times.
+    for _ in 0..1000 {
+        let ready = sleep(Duration::ZERO).timeout(Duration::ZERO);
+        assert_eq!(futures_lite::future::block_on(ready), Ok(()));
+    }
+}
