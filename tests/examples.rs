@@ -58,7 +58,8 @@ fn have(program: &str) -> bool {
     assert!(found || env::var_os("CI").is_none(), "{program} is not installed");
     if !found {
         // Written directly, since the test harness would hide `eprintln!`.
-        writeln!(std::io::stderr(), "skipped: {program} is not installed").unwrap();
+        let notice = format!("skipped: {program} is not installed\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     found
 }

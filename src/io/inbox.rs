@@ -73,6 +73,11 @@ impl Inbox {
         Self { received, shelf: TryLock::new(Buffer::default()) }
     }
 
+    pub(super) fn has_unread(&self) -> bool {
+        let mut received = lock(&self.received);
+        self.reclaim(&mut received).is_err() || !received.buffer.is_empty()
+    }
+
     /// Takes the buffer back from the shelf. It fails while a parser is looking at it.
     #[inline]
     pub(super) fn reclaim(&self, received: &mut Received) -> Result<(), Stall> {

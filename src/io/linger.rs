@@ -76,7 +76,7 @@ impl<'a> Lingering<'a> {
             output: Watch::new(&core.outbox),
             promise,
             is_flushed: false,
-            is_peer_writing: !lock(core.inbox()).buffer.is_empty(),
+            is_peer_writing: core.uv.promise().has_unread(),
             acknowledged_at: None,
         }
     }

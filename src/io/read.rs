@@ -159,7 +159,7 @@ impl ByteStream {
     ///
     /// `parse` is shown the bytes that have come, up to `max`, whenever there are new ones. It
     /// returns the frame and how many bytes that took, or `None` if it needs more. It runs with no
-    /// lock held, but other readers of this stream wait for it.
+    /// lock held, but other readers of this stream keep retrying until it returns, so it should not block.
     ///
     /// # Errors
     ///

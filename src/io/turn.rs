@@ -69,6 +69,8 @@ impl Ticket<'_> {
                 return Poll::Ready(Err(outbox.hole.unwrap_or(Fault::Closed)));
             };
             if index > 0 || outbox.writer != Writer::FirstTurn {
+                // From here on bytes can queue behind a future that may not be polled for long.
+                outbox.begin_congestion(fd);
                 let _replaced = outbox.turns[index].waker.replace(cx.waker().clone());
                 drop(outbox);
                 return Poll::Pending;

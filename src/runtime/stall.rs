@@ -85,7 +85,7 @@ impl Inspector {
             stuck.iter().for_each(|member| crew::replace(member, Status::Extra));
             if all_stuck && !is_computing && !queue::is_empty() {
                 (0..extras.min(queue::len())).for_each(|_| crew::wake_extra());
-                self.extras = (extras * GROWTH).max(GROWTH);
+                self.extras = (extras * GROWTH).min(self.members.len() * GROWTH).max(GROWTH);
                 look_again_in = Some(2 * REPEATED_STALL);
             }
         }

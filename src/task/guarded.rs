@@ -9,13 +9,6 @@ use pin_project_lite::pin_project;
 
 use crate::hook::{self, Panic};
 
-/// The panic that awaiting a dismissed task gives. Nothing went wrong unless it is awaited.
-const DISMISSED: &str = "a local task was dropped unfinished when its thread ended";
-
-pub(super) fn is_dismissal(payload: &Panic) -> bool {
-    payload.downcast_ref() == Some(&DISMISSED)
-}
-
 /// Something that a task's future holds, and that is dropped right after it.
 pub(super) trait Companion {
     /// Whether the task must end without another poll.
@@ -27,13 +20,14 @@ pub(super) trait Companion {
 
 impl Companion for () {}
 
-/// A task's output or panic. If it is dropped unopened, a panic goes to the error hook.
+/// How a task ended. If it is dropped unopened, a panic goes to the error hook.
 pub(super) struct Outcome<T>(Option<Result<T, Panic>>);
 
 impl<T> Outcome<T> {
+    /// The output or the panic, or `None` if the task was dismissed.
     #[inline]
-    pub(super) fn open(mut self) -> Result<T, Panic> {
-        self.0.take().expect("an outcome is full until it is opened")
+    pub(super) fn open(mut self) -> Option<Result<T, Panic>> {
+        self.0.take()
     }
 }
 
@@ -49,8 +43,8 @@ impl<T> Drop for Outcome<T> {
     fn drop(&mut self) {
         match self.0.take() {
             Some(Ok(output)) => hook::contain(|| drop(output)),
-            Some(Err(payload)) if !is_dismissal(&payload) => hook::report_panic(payload),
-            _ => {}
+            Some(Err(payload)) => hook::report_panic(payload),
+            None => {}
         }
     }
 }
@@ -83,7 +77,7 @@ impl<F: Future, C: Companion> Future for Guarded<F, C> {
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.project();
         let Some(future) = this.future.as_pin_mut().filter(|_| !this.companion.dismisses()) else {
-            return Poll::Ready(Err(Box::new(DISMISSED) as Panic).into());
+            return Poll::Ready(Outcome(None));
         };
         match panic::catch_unwind(AssertUnwindSafe(|| future.poll(cx))) {
             Ok(poll) => poll.map(|output| Ok(output).into()),

@@ -4,7 +4,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::{fmt, mem, panic};
 
-use super::guarded::{Outcome, is_dismissal};
+use super::guarded::Outcome;
 use super::spawn::{inline_with, on_workers};
 use crate::hook::Panic;
 use crate::promise::Pending;
@@ -194,10 +194,7 @@ impl<T: Send + 'static> Task<T> {
                 if !task.is_finished() {
                     task.metadata().mark_cancelled();
                 }
-                inline_with(meta, async move {
-                    let result = task.cancel().await?.open();
-                    (!result.as_ref().is_err_and(is_dismissal)).then(|| resume(result))
-                })
+                inline_with(meta, async move { task.cancel().await?.open().map(resume) })
             }
             Source::Promised(pending) if pending.is_resolved() => {
                 Task::ready(Some(Task::promised(pending).wait()))
@@ -239,7 +236,9 @@ fn poll_spawned<T>(
         true => Pin::new(task).poll(cx),
         false => Pin::new(task).poll(&mut Context::from_waker(&waiters::contained(cx.waker()))),
     };
-    poll.map(Outcome::open)
+    let dismissed =
+        || Err(Box::new("a local task was dropped unfinished when its thread ended") as Panic);
+    poll.map(|outcome| outcome.open().unwrap_or_else(dismissed))
 }
 
 #[inline]

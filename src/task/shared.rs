@@ -103,7 +103,7 @@ impl<T: Clone> Future for Shared<T> {
         let payload = match &mut *lock(&board.result) {
             Some(Ok(value)) => return Poll::Ready(value.clone()),
             Some(Err(Panicked { message, original })) => {
-                let original = original.take().and_then(|original| original.open().err());
+                let original = original.take().and_then(|original| original.open()?.err());
                 original.unwrap_or_else(|| Box::new(message.clone()))
             }
             None => unreachable!("the result is posted before the task counts as finished"),

@@ -7,7 +7,7 @@ use std::thread;
 use uvtask::{block_on, spawn};
 
 use crate::fixtures::*;
-use crate::support::{isolated, run, watched};
+use crate::support::{isolated, watched};
 
 /// Has `execute` run a future that feeds, and then does nothing until the peer has the bytes. Each
 /// gets a process of its own, where no other test's work can flush for it.

@@ -2,10 +2,12 @@
 
 use std::io::{ErrorKind, Write};
 use std::net::Shutdown;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use futures_lite::future;
 use socket2::SockRef;
 use uvtask::net::{TcpSocket, TcpStream};
 use uvtask::{block_on, drain, set_error_hook};
@@ -24,18 +26,28 @@ fn a_dropped_stream_that_gives_up_on_its_peer_tells_the_hook() {
     });
 }
 
-#[test]
-fn a_peer_that_is_still_writing_gets_two_seconds_to_read_the_last_reply() {
-    watched(|| {
+/// The peer has sent two frames, which `look` may read in part.
+fn assert_grace_after(look: fn(&TcpStream)) {
+    watched(move || {
         let (stream, mut peer) = with_peer();
-        peer.write_all(b"request").unwrap();
-        block_on(stream.readable()).unwrap();
+        peer.write_all(b"\x01a\x01b").unwrap();
+        look(&stream);
         stream.send("reply").wait().unwrap();
         let start = Instant::now();
         drop(stream);
         eventually("the stream lets go", || peer.write_all(b"more").is_err());
         assert!(start.elapsed() >= Duration::from_secs(2), "{:?}", start.elapsed());
     });
+}
+
+#[test]
+fn a_peer_that_is_still_writing_gets_two_seconds_to_read_the_last_reply() {
+    assert_grace_after(|stream| block_on(stream.readable()).unwrap());
+}
+
+#[test]
+fn a_peer_whose_frames_were_not_all_read_gets_two_seconds_too() {
+    assert_grace_after(|stream| drop(block_on(stream.read_frame(9, parse_frame)).unwrap()));
 }
 
 #[test]
@@ -97,5 +109,34 @@ fn drain_waits_for_what_the_kernel_holds_of_an_open_stream() {
         assert_eq!(drain(ms(100)), Err(uvtask::TimedOut));
         assert_peer_reads(&peer, &sent);
         assert_eq!(drain(WATCHDOG), Ok(()));
+    });
+}
+
+#[test]
+fn drain_waits_for_bytes_behind_a_write_all_that_is_not_being_polled() {
+    isolated(|| {
+        let (stream, peer) = with_peer();
+        Transcript::in_background(peer);
+        // Two threads write until one finds the other in its turn, or else the kernel full.
+        let found = AtomicBool::new(false);
+        let write_until_held_up = || {
+            let mut writes = (0..100_000).take_while(|_| !found.load(SeqCst)).map(|_| {
+                future::block_on(stream.feed("a")).unwrap();
+                let mut write = Box::pin(stream.write_all("b"));
+                let is_waiting = |_| future::block_on(future::poll_once(&mut write)).is_none();
+                // More polls than the budget can refuse.
+                (0..20).all(is_waiting).then_some(write)
+            });
+            let held_up = writes.find_map(|write| write);
+            found.store(true, SeqCst);
+            held_up
+        };
+        let _held_up = thread::scope(|scope| {
+            let other = scope.spawn(write_until_held_up);
+            (write_until_held_up(), other.join().unwrap())
+        });
+        stream.send("tail").detach();
+        let drained = drain(ms(200));
+        assert!(drained.is_err() || stream.queued_bytes() == 0);
     });
 }

@@ -217,3 +217,9 @@ fn on_a_worker_the_destructor_of_an_unfinished_local_task_may_call_block_on() {
     run(spawn(async { block_on(async { spawn_local(hold(guard)).detach() }) }));
     assert_eq!(dropped.try_recv(), Ok(()));
 }
+
+#[test]
+fn the_hook_hears_of_a_detached_task_that_awaited_a_local_task_whose_thread_ended() {
+    let message = "a local task was dropped unfinished when its thread ended";
+    reports_panic(message, || spawn(orphan()).detach());
+}

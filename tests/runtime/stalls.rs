@@ -64,3 +64,18 @@ fn tasks_run_while_an_idle_worker_is_stuck_in_a_waker() {
         next(&ran);
     });
 }
+
+#[test]
+fn a_long_run_of_tasks_that_all_block_leaves_the_loop_thread_working() {
+    with_workers(1, || {
+        // Every inspection finds the newest stand-in stuck too, and more tasks waiting.
+        let blockers: Vec<_> = (0..1500)
+            .map(|_| {
+                thread::sleep(Duration::from_micros(400));
+                spawn(async { thread::sleep(ms(50)) })
+            })
+            .collect();
+        blockers.into_iter().for_each(uvtask::Task::wait);
+        assert_eq!(count_threads("uvtask-loop"), 1);
+    });
+}
