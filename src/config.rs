@@ -27,6 +27,7 @@ pub struct Config {
     pub(crate) busy_poll: bool,
     pub(crate) idle_time_accounting: bool,
     pub(crate) block_sigprof: bool,
+    track_tasks: Option<bool>,
 }
 
 impl Config {
@@ -40,6 +41,7 @@ impl Config {
             busy_poll: true,
             idle_time_accounting: false,
             block_sigprof: false,
+            track_tasks: None,
         }
     }
 
@@ -85,6 +87,15 @@ impl Config {
         Self { block_sigprof: on, ..self }
     }
 
+    /// Whether [`dump`](crate::dump) lists each task, with its spawn site and age. That costs a lock
+    /// and a clock reading around every poll.
+    ///
+    /// The default is on if the environment variable `UVTASK_TRACK_TASKS` is set, to anything but `0`,
+    /// `false`, `no`, `off` or nothing.
+    pub fn track_tasks(self, on: bool) -> Self {
+        Self { track_tasks: Some(on), ..self }
+    }
+
     /// Makes these the settings of the process.
     ///
     /// # Errors
@@ -118,18 +129,28 @@ pub(crate) struct Settings {
     pub(crate) config: Config,
     pub(crate) workers: usize,
     pub(crate) cores: usize,
+    pub(crate) tracks_tasks: bool,
 }
 
 impl Settings {
     fn new(config: Config, workers: Option<usize>) -> Self {
         let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        Self { config, workers: workers.unwrap_or(cores), cores }
+        let tracks_tasks = config.track_tasks.unwrap_or_else(|| {
+            let value = env::var_os("UVTASK_TRACK_TASKS").unwrap_or_default().to_ascii_lowercase();
+            !["", "0", "false", "no", "off"].contains(&value.to_string_lossy().trim())
+        });
+        Self { config, workers: workers.unwrap_or(cores), cores, tracks_tasks }
     }
 }
 
 #[inline]
 pub(crate) fn settings() -> &'static Settings {
     SETTINGS.get().unwrap_or_else(apply_defaults)
+}
+
+/// For a look that must not count as the first use.
+pub(crate) fn settings_if_fixed() -> Option<&'static Settings> {
+    SETTINGS.get()
 }
 
 #[cold]

@@ -5,6 +5,7 @@ use std::error::Error;
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 use std::{fmt, mem};
 
 use crate::lock::lock;
@@ -46,7 +47,8 @@ impl fmt::Display for Unhandled {
 
 impl Error for Unhandled {}
 
-/// Replaces the function that hears of [`Unhandled`] failures. The default prints them to stderr.
+/// Replaces the function that hears of [`Unhandled`] failures. The default prints them to stderr,
+/// at most ten a second, and says how many it left out.
 ///
 /// The hook runs on whichever thread meets the failure, with none of this crate's locks held,
 /// and may call the rest of this crate. It should not block for long. A panic in it is ignored.
@@ -64,8 +66,33 @@ pub(crate) fn report(failure: Unhandled) {
     let hook = lock(&HOOK).clone();
     silence(move || match hook {
         Some(hook) => hook(&failure),
-        None => drop(io::stderr().write_all(format!("uvtask: {failure}\n").as_bytes())),
+        None => print(&failure),
     });
+}
+
+/// The default hook. A flood of failing clients must not become a flood of output.
+fn print(failure: &Unhandled) {
+    const EACH_SECOND: usize = 10;
+    /// When the present second began, and how many have come in it.
+    static RECENT: Mutex<Option<(Instant, usize)>> = Mutex::new(None);
+
+    let mut text = String::new();
+    let mut recent = lock(&RECENT);
+    if let Some((_, count)) = recent.take_if(|(began, _)| began.elapsed() >= Duration::from_secs(1))
+        && count > EACH_SECOND
+    {
+        text += &format!("uvtask: {} failures were not shown\n", count - EACH_SECOND);
+    }
+    let (_, count) = recent.get_or_insert_with(|| (Instant::now(), 0));
+    *count += 1;
+    let count = *count;
+    drop(recent);
+    if count <= EACH_SECOND {
+        text += &format!("uvtask: {failure}\n");
+    } else if count == EACH_SECOND + 1 {
+        text += "uvtask: further failures in this second are not shown\n";
+    }
+    let _ = io::stderr().write_all(text.as_bytes());
 }
 
 pub(crate) fn report_panic(payload: Panic) {

@@ -31,7 +31,10 @@
 #![deny(unsafe_code)]
 
 // The layers, from the top. Each imports only from those after it.
+mod diagnostics;
+
 pub mod net;
+pub mod signal;
 
 pub mod io;
 
@@ -51,6 +54,7 @@ mod fork;
 mod hook;
 mod lock;
 mod promise;
+mod registry;
 mod waiters;
 
 #[cfg(test)]
@@ -59,9 +63,11 @@ mod tests;
 pub use bytes::Bytes;
 
 pub use config::Config;
+pub use diagnostics::{Dump, Metrics, TaskInfo, dump, metrics};
 pub use error::{Dropped, Stopped, TimedOut};
 pub use hook::{Unhandled, set_error_hook};
 pub use io::outgoing::drain;
+pub use registry::HandleInfo;
 pub use runtime::block_on;
 pub use runtime::job::is_cancelled;
 pub use task::{

@@ -3,15 +3,18 @@
 
 use std::io::{Read, Write};
 use std::pin::{Pin, pin};
+use std::process::{self, Command};
 use std::task::{Context, Waker};
 use std::time::Duration;
 use std::{fs, thread};
 
 use libuv_sys2::{
-    uv_connect_t, uv_getaddrinfo_t, uv_getnameinfo_t, uv_poll_t, uv_tcp_t, uv_timer_t, uv_write_t,
+    uv_connect_t, uv_getaddrinfo_t, uv_getnameinfo_t, uv_poll_t, uv_signal_t, uv_tcp_t, uv_timer_t,
+    uv_udp_t, uv_write_t,
 };
 
-use crate::net::{TcpListener, TcpStream, lookup_addr, lookup_host};
+use crate::net::{TcpListener, TcpStream, UdpSocket, lookup_addr, lookup_host};
+use crate::signal::{Signal, SignalKind};
 use crate::time::sleep;
 use crate::uv::trace::resolved;
 use crate::{block_on, sys};
@@ -57,6 +60,16 @@ fn every_wait_ends_through_the_shim_and_libuvs_pool_never_starts() {
     let listener = TcpListener::bind("127.0.0.1:0").wait().unwrap();
     let knock = || drop(std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap());
     through::<uv_poll_t, _>(|| after_waiting(listener.accept(), knock)).unwrap();
+
+    let socket = UdpSocket::bind("127.0.0.1:0").wait().unwrap();
+    let post = || socket.send_to("hi", socket.local_addr().unwrap()).detach();
+    let length = through::<uv_udp_t, _>(|| after_waiting(socket.recv(&mut [0; 9]), post));
+    assert_eq!(length.unwrap(), 2);
+
+    let signal = Signal::new(SignalKind::User1).unwrap();
+    let kill = format!("kill -USR1 {}", process::id());
+    let raise = || assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    through::<uv_signal_t, _>(|| after_waiting(signal.recv(), raise)).unwrap();
 
     through::<uv_getaddrinfo_t, _>(|| lookup_host("localhost", 80).wait()).unwrap();
     through::<uv_getnameinfo_t, _>(|| lookup_addr(address).wait()).unwrap();

@@ -71,6 +71,11 @@ impl Waiters {
         mem::take(&mut self.wakers)
     }
 
+    pub(crate) fn len(&self) -> usize {
+        let Wakers { first, others } = &self.wakers;
+        usize::from(first.is_some()) + others.as_ref().map_or(0, |others| others.len())
+    }
+
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         let Wakers { first, others } = &self.wakers;

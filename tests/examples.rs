@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::{env, thread};
 
-use support::{WATCHDOG, succeed};
+use support::{WATCHDOG, have, succeed};
 
 /// `cargo test` builds the examples beside the folder of the test programs.
 fn example(name: &str) -> PathBuf {
@@ -49,19 +49,6 @@ impl Drop for Server {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
     }
-}
-
-/// Whether `program` is installed. CI installs it, so there its absence is a failure.
-fn have(program: &str) -> bool {
-    let found =
-        env::split_paths(&env::var_os("PATH").unwrap()).any(|dir| dir.join(program).exists());
-    assert!(found || env::var_os("CI").is_none(), "{program} is not installed");
-    if !found {
-        // Written directly, since the test harness would hide `eprintln!`.
-        let notice = format!("skipped: {program} is not installed\n");
-        std::io::stderr().write_all(notice.as_bytes()).unwrap();
-    }
-    found
 }
 
 #[test]

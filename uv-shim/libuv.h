@@ -29,6 +29,14 @@ int uv_read_start(uv_stream_t *, void (*)(uv_handle_t *, size_t, uv_buf_t *),
 int uv_write(uv_write_t *, uv_stream_t *, const uv_buf_t *, unsigned int,
              void (*)(uv_write_t *, int));
 
+int uv_udp_init(uv_loop_t *, uv_udp_t *);
+int uv_udp_recv_start(uv_udp_t *, void (*)(uv_handle_t *, size_t, uv_buf_t *),
+                      void (*)(uv_udp_t *, ssize_t, const uv_buf_t *, const struct sockaddr *,
+                               unsigned));
+
+int uv_signal_init(uv_loop_t *, uv_signal_t *);
+int uv_signal_start(uv_signal_t *, void (*)(uv_signal_t *, int), int);
+
 int uv_getaddrinfo(uv_loop_t *, uv_getaddrinfo_t *,
                    void (*)(uv_getaddrinfo_t *, int, struct addrinfo *), const char *,
                    const char *, const struct addrinfo *);

@@ -20,4 +20,11 @@ static inline void resolve_handle(void *handle, int status) {
   promise->resolve(promise, status);
 }
 
+/* Leaving the buffer empty makes libuv report readiness instead of reading. */
+static inline void offer_no_buffer(uv_handle_t *handle, size_t size, uv_buf_t *buffer) {
+  (void)handle;
+  (void)size;
+  (void)buffer;
+}
+
 #endif

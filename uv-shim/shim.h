@@ -9,6 +9,8 @@ typedef struct uv_loop_s uv_loop_t;
 typedef struct uv_handle_s uv_handle_t;
 typedef struct uv_stream_s uv_stream_t;
 typedef struct uv_tcp_s uv_tcp_t;
+typedef struct uv_udp_s uv_udp_t;
+typedef struct uv_signal_s uv_signal_t;
 typedef struct uv_poll_s uv_poll_t;
 typedef struct uv_timer_s uv_timer_t;
 typedef struct uv_req_s uv_req_t;
@@ -49,6 +51,13 @@ void shim_tcp_connect(uv_connect_t *request, uv_tcp_t *tcp, const struct sockadd
 int shim_read_start(uv_stream_t *stream);
 void shim_write(uv_write_t *request, uv_stream_t *stream, const uv_buf_t *buffer,
                 shim_promise *promise);
+
+int shim_udp_init(uv_loop_t *loop, uv_udp_t *udp, shim_handle_promise *promise);
+/* Resolves the promise with UV_ENOBUFS whenever there is a datagram or an error. */
+int shim_udp_recv_start(uv_udp_t *udp);
+
+int shim_signal_init(uv_loop_t *loop, uv_signal_t *signal, shim_handle_promise *promise);
+int shim_signal_start(uv_signal_t *signal, int number);
 
 /* These two block the calling thread, and resolve the promise before they return. */
 void shim_getaddrinfo(uv_getaddrinfo_t *request, const char *host, const char *service,

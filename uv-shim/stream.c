@@ -1,12 +1,5 @@
 #include "resolve.h"
 
-/* Leaving the buffer empty makes libuv report readiness instead of reading. */
-static void offer_no_buffer(uv_handle_t *stream, size_t size, uv_buf_t *buffer) {
-  (void)stream;
-  (void)size;
-  (void)buffer;
-}
-
 static void on_readable(uv_stream_t *stream, ssize_t status, const uv_buf_t *buffer) {
   (void)buffer;
   resolve_handle(stream, (int)status);

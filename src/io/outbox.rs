@@ -133,6 +133,11 @@ impl Outbox {
         self.backlog.len() < HIGH_WATER
     }
 
+    /// Unfinished writes, and futures that wait on the outbox.
+    pub(super) fn waiting(&self) -> usize {
+        self.sends.len() + self.turns.len() + self.waiters.len()
+    }
+
     /// The end of a wait for room, if it has come.
     pub(super) fn room(&mut self) -> Option<Result<(), Fault>> {
         (self.refusal.is_some() || self.has_room()).then(|| self.admit())

@@ -1,20 +1,19 @@
 //! What the process still has to deliver, so that a program can wait for it before exit.
 
-use std::sync::{Arc, LazyLock, Mutex, Weak};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
-
-use slab::Slab;
 
 use super::linger::Checks;
 use super::outbox::Aftermath;
 use super::stream::Core;
 use crate::error::TimedOut;
 use crate::lock::lock;
+use crate::registry::Registry;
 use crate::time::TimeoutExt;
 use crate::waiters::{self, Waiters, Watched};
 use crate::{fork, runtime, sys};
 
-static STREAMS: LazyLock<Mutex<Slab<Weak<Core>>>> = LazyLock::new(|| {
+pub(super) static STREAMS: LazyLock<Registry<Core>> = LazyLock::new(|| {
     /// Fed bytes get out, or else make exit reset their connection.
     extern "C" fn flush_at_exit() {
         if !fork::is_child() {
@@ -22,39 +21,16 @@ static STREAMS: LazyLock<Mutex<Slab<Weak<Core>>>> = LazyLock::new(|| {
         }
     }
     sys::process::at_exit(flush_at_exit);
-    Mutex::default()
+    Registry::new()
 });
 
 static UNFINISHED: LazyLock<Mutex<Unfinished>> = LazyLock::new(Mutex::default);
 
-/// A stream's entry in the list of all streams.
-pub(super) struct Listing(usize);
-
-impl Listing {
-    pub(super) fn new(core: &Weak<Core>) -> Self {
-        Self(lock(&STREAMS).insert(Weak::clone(core)))
-    }
-}
-
-impl Drop for Listing {
-    fn drop(&mut self) {
-        if !fork::is_child() {
-            lock(&STREAMS).remove(self.0);
-        }
-    }
-}
-
-fn all_streams() -> Vec<Weak<Core>> {
-    lock(&STREAMS).iter().map(|(_, core)| Weak::clone(core)).collect()
-}
-
 fn flush_all() {
-    for core in all_streams().iter().filter_map(Weak::upgrade) {
-        core.pump(core.lock_outbox(), Aftermath::default());
-    }
+    STREAMS.each().for_each(|core| core.pump(core.lock_outbox(), Aftermath::default()));
 }
 
-/// The streams that have bytes queued, or are closing.
+/// The streams and sockets that have bytes queued, or are closing.
 #[derive(Default)]
 struct Unfinished {
     count: usize,
@@ -68,10 +44,10 @@ impl Watched for Unfinished {
 }
 
 /// Holds up [`drain`] while it lives. Dropping it wakes waiters, so drop it with no lock held.
-pub(super) struct Outgoing(());
+pub(crate) struct Outgoing(());
 
 impl Outgoing {
-    pub(super) fn begin() -> Self {
+    pub(crate) fn begin() -> Self {
         lock(&UNFINISHED).count += 1;
         Self(())
     }
@@ -117,7 +93,7 @@ pub fn drain(timeout: Duration) -> Result<(), TimedOut> {
     let all_delivered = async {
         waiters::until(&UNFINISHED, |unfinished| (unfinished.count == 0).then_some(())).await;
         // If input is unread at exit, the kernel resets the connection and drops what it holds.
-        let (mut streams, mut checks) = (all_streams(), Checks::new());
+        let (mut streams, mut checks) = (STREAMS.list(), Checks::new());
         loop {
             streams.retain(|core| core.upgrade().as_ref().is_some_and(is_in_transit));
             if streams.is_empty() {

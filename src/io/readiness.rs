@@ -6,28 +6,28 @@
 use crate::uv::{Held, Interest};
 use crate::waiters::Waiters;
 
-pub(crate) struct Readiness {
-    pub(crate) waiters: Waiters,
-    pub(crate) ready: bool,
+pub(super) struct Readiness {
+    pub(super) waiters: Waiters,
+    pub(super) ready: bool,
     watched: bool,
 }
 
 impl Readiness {
     /// Starts out ready, so that libuv hears of the descriptor only once a call would block.
-    pub(crate) fn new() -> Self {
+    pub(super) fn new() -> Self {
         Self { waiters: Waiters::default(), ready: true, watched: false }
     }
 
     /// For a waiter that has enlisted: whether it must start the watch, after unlocking.
     #[inline]
-    pub(crate) fn claim_watch(&mut self) -> bool {
+    pub(super) fn claim_watch(&mut self) -> bool {
         !std::mem::replace(&mut self.watched, true)
     }
 
     /// Takes in libuv's report. The watch stays on, which is free, until a report finds that
     /// nobody has acted on the one before.
     #[inline]
-    pub(crate) fn report(&mut self, held: &Held) -> Interest {
+    pub(super) fn report(&mut self, held: &Held) -> Interest {
         let was_ready = std::mem::replace(&mut self.ready, true);
         self.waiters.take().for_each(|waker| held.wake_later(waker));
         self.watched = !was_ready;

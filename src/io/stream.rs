@@ -7,10 +7,11 @@ use std::{fmt, io};
 
 use super::fault::Fault;
 use super::gather::Gather;
-use super::inbox::{Inbox, Received};
+use super::inbox::{End, Inbox, Received};
 use super::outbox::Outbox;
-use super::outgoing::Listing;
+use super::outgoing::STREAMS;
 use crate::lock::lock;
+use crate::registry::HandleInfo;
 use crate::sys::socket;
 use crate::{fork, runtime, uv};
 
@@ -52,11 +53,12 @@ pub(super) struct Core {
     pub(super) has_fed: AtomicBool,
     /// Saves readers a look at the outbox.
     pub(super) has_failed_send: AtomicBool,
-    _listing: Listing,
+    key: usize,
 }
 
 impl Drop for Core {
     fn drop(&mut self) {
+        STREAMS.remove(self.key);
         if !fork::is_child() {
             socket::never_block_on_close(self.uv.fd());
         }
@@ -70,9 +72,41 @@ impl Core {
     }
 }
 
+/// Each stream's queued bytes, with no system call.
+pub(crate) fn queued_by_each() -> impl Iterator<Item = usize> {
+    STREAMS.each().map(|core| core.lock_outbox().backlog.len())
+}
+
+/// What `dump` says of the streams.
+pub(crate) fn describe_all() -> impl Iterator<Item = HandleInfo> {
+    STREAMS.each().map(|core| {
+        let outbox = core.lock_outbox();
+        let (queued_bytes, waiting_writers) = (outbox.backlog.len(), outbox.waiting());
+        let (is_flushed, has_failed) = (outbox.is_flushed(), outbox.hole.is_some());
+        drop(outbox);
+        let mut received = lock(core.inbox());
+        let _unless_being_parsed = core.uv.promise().reclaim(&mut received);
+        let state = match received.end {
+            _ if received.closed && is_flushed && core.handles.load(Ordering::Relaxed) > 0 => {
+                "closed"
+            }
+            _ if received.closed => "closing",
+            _ if has_failed => "failed",
+            Some(End::Failed(_)) => "failed",
+            _ if received.end.is_some() || socket::has_peer_ended(core.uv.fd()) => "peer ended",
+            _ => "open",
+        };
+        let (unread_bytes, waiting_readers) =
+            (received.buffer.len(), received.readiness.waiters.len());
+        drop(received);
+        let info = HandleInfo::new("tcp stream", state, Some(core.uv.fd()));
+        HandleInfo { queued_bytes, unread_bytes, waiting_readers, waiting_writers, ..info }
+    })
+}
+
 impl ByteStream {
     pub(crate) fn new(uv: Transport, sharing: Sharing) -> Self {
-        let core = Arc::new_cyclic(|core| Core {
+        let core = STREAMS.add(|key| Core {
             uv,
             outbox: Mutex::default(),
             gather: Gather::new(),
@@ -80,7 +114,7 @@ impl ByteStream {
             sharing,
             has_fed: AtomicBool::new(false),
             has_failed_send: AtomicBool::new(false),
-            _listing: Listing::new(core),
+            key,
         });
         Self { core }
     }

@@ -8,15 +8,14 @@ use std::task::{Context, Poll, ready};
 use std::{fmt, io};
 
 use futures_core::Stream;
-use socket2::{SockAddr, SockRef, Socket};
+use socket2::{SockAddr, SockRef, Socket, Type};
 
 use super::acceptor::Acceptor;
-use super::socket::{adopt, ip_address};
-use super::{Family, TcpSocket, TcpStream, ToSocketAddrs, lookup};
+use super::socket::{adopt, bind_first, ip_address};
+use super::{TcpSocket, TcpStream, ToSocketAddrs};
 use crate::error::invalid_input;
 use crate::io::{Sharing, transport};
-use crate::runtime;
-use crate::task::{Task, spawn_inline};
+use crate::task::Task;
 
 /// A TCP socket that accepts connections. Clones share it, and dropping the last one frees the port
 /// at once.
@@ -25,7 +24,7 @@ pub struct TcpListener(Arc<Acceptor>);
 
 impl TcpListener {
     pub(super) fn new(socket: Socket, is_exposed: bool) -> io::Result<Self> {
-        Ok(Self(Arc::new(Acceptor::new(socket, is_exposed)?)))
+        Acceptor::new(socket, is_exposed).map(Self)
     }
 
     /// Starts listening on the first of `address`'s addresses that can be bound. Port 0 picks a free
@@ -37,22 +36,7 @@ impl TcpListener {
     /// [`AddrInUse`](io::ErrorKind::AddrInUse) if the port is taken; any other refusal by the system;
     /// or as [`lookup_host`](super::lookup_host).
     pub fn bind(address: impl ToSocketAddrs) -> Task<io::Result<Self>> {
-        if let Err(error) = runtime::event_loop() {
-            return Task::ready(Err(error));
-        }
-        let addresses = lookup::resolve(address.target(), Family::Any);
-        spawn_inline(async move {
-            let mut outcome = Err(io::ErrorKind::NotFound.into());
-            for address in addresses.await? {
-                outcome = Self::bind_now(address);
-                // Going on past a port in use would hide another server behind the same name.
-                if !outcome.as_ref().is_err_and(super::connect::is_about_this_machine) {
-                    break;
-                }
-            }
-            outcome
-        })
-        .cancel_on_drop()
+        bind_first(address, Self::bind_now)
     }
 
     fn bind_now(address: SocketAddr) -> io::Result<Self> {
@@ -68,7 +52,7 @@ impl TcpListener {
     ///
     /// If it is not a listening TCP socket.
     pub fn from_std(listener: std::net::TcpListener) -> io::Result<Self> {
-        let socket = adopt(listener.into())?;
+        let socket = adopt(listener.into(), Type::STREAM)?;
         if !crate::sys::socket::is_listener(&socket) {
             return Err(invalid_input("the socket is not listening"));
         }
@@ -114,13 +98,13 @@ impl TcpListener {
     ///
     /// If the listener is closed.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        ip_address(SockRef::from(&self.0.open_fd()?).local_addr()?)
+        ip_address(SockRef::from(&self.0.gate.open_fd()?).local_addr()?)
     }
 
     /// Stops listening, for all clones, and frees the port before it returns. Waiting and later
     /// accepts fail. Connections that were accepted live on.
     pub fn close(&self) {
-        self.0.close();
+        self.0.gate.close();
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use socket2::{Domain, SockAddr, SockRef, Socket, TcpKeepalive, Type};
 
-use super::{TcpListener, TcpStream};
+use super::{Family, TcpListener, TcpStream, ToSocketAddrs, lookup};
 use crate::error::invalid_input;
 use crate::io::{Sharing, transport};
 use crate::task::{Task, spawn_inline};
@@ -74,7 +74,7 @@ impl TcpSocket {
     ///
     /// If it is not a TCP socket.
     pub fn from_std(socket: std::net::TcpStream) -> io::Result<Self> {
-        Ok(Self(adopt(socket.into())?, Sharing::Shared))
+        Ok(Self(adopt(socket.into(), Type::STREAM)?, Sharing::Shared))
     }
 
     /// Whether the address may be bound while old connections on it are still timing out.
@@ -206,11 +206,35 @@ impl AsRawFd for TcpSocket {
     }
 }
 
+/// Starts looking `address` up, and gives `bind` its addresses until one is this machine's.
+pub(super) fn bind_first<T: Send + 'static>(
+    address: impl ToSocketAddrs,
+    bind: impl Fn(SocketAddr) -> io::Result<T> + Send + 'static,
+) -> Task<io::Result<T>> {
+    if let Err(error) = runtime::event_loop() {
+        return Task::ready(Err(error));
+    }
+    let addresses = lookup::resolve(address.target(), Family::Any);
+    spawn_inline(async move {
+        let mut outcome = Err(io::ErrorKind::NotFound.into());
+        for address in addresses.await? {
+            outcome = bind(address);
+            // Going on past a port in use would hide another server behind the same name.
+            if !outcome.as_ref().is_err_and(super::connect::is_about_this_machine) {
+                break;
+            }
+        }
+        outcome
+    })
+    .cancel_on_drop()
+}
+
 /// Checks a descriptor from elsewhere, since libuv aborts on one that cannot be polled.
-pub(super) fn adopt(socket: Socket) -> io::Result<Socket> {
+pub(super) fn adopt(socket: Socket, wanted: Type) -> io::Result<Socket> {
     crate::fork::check()?;
-    if socket.r#type()? != Type::STREAM || socket.local_addr()?.as_socket().is_none() {
-        return Err(invalid_input("the descriptor is not a TCP socket"));
+    if socket.r#type()? != wanted || socket.local_addr()?.as_socket().is_none() {
+        let protocol = if wanted == Type::STREAM { "TCP" } else { "UDP" };
+        return Err(invalid_input(format!("the descriptor is not a {protocol} socket")));
     }
     sys::socket::adopt(&socket)?;
     Ok(socket)

@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::time::Duration;
 use std::{fmt, io};
 
-use socket2::SockRef;
+use socket2::{SockRef, Type};
 
 use super::socket::{adopt, ip_address, set_keepalive};
 use super::{Family, ToSocketAddrs, connect, lookup};
@@ -62,7 +62,7 @@ impl TcpStream {
     ///
     /// If it is not a TCP socket, or is a listener.
     pub fn from_std(stream: std::net::TcpStream) -> io::Result<Self> {
-        let socket = adopt(stream.into())?;
+        let socket = adopt(stream.into(), Type::STREAM)?;
         if crate::sys::socket::is_listener(&socket) {
             return Err(invalid_input("the socket is a listener, not a connection"));
         }

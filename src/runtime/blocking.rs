@@ -8,26 +8,26 @@ use crossbeam_channel::{Receiver, Sender};
 
 use super::thread;
 use crate::config::settings;
-use crate::hook;
+use crate::error::coded;
+use crate::hook::{self, Unhandled};
 use crate::lock::lock;
 
 /// How long a thread stays idle before it ends.
 const IDLE_LIFE: Duration = Duration::from_secs(10);
 
 /// For users' jobs.
-pub(crate) static JOBS: LazyLock<Pool> =
-    LazyLock::new(|| Pool::new("blocking", settings().config.max_blocking_threads));
+pub(crate) static JOBS: LazyLock<Pool> = LazyLock::new(|| Pool::new("blocking", 1));
 
 /// For name lookups, apart so that stuck lookups and long jobs cannot starve each other.
-pub(crate) static LOOKUPS: LazyLock<Pool> =
-    LazyLock::new(|| Pool::new("lookup", settings().config.max_blocking_threads.div_ceil(4)));
+pub(crate) static LOOKUPS: LazyLock<Pool> = LazyLock::new(|| Pool::new("lookup", 4));
 
 type Call = Box<dyn FnOnce() + Send>;
 
 /// Grows by a thread for each call that finds none idle, up to a cap, and then queues in order.
 pub(crate) struct Pool {
     role: &'static str,
-    cap: usize,
+    /// Its cap is the setting divided by this.
+    share: usize,
     sender: Sender<Call>,
     receiver: Receiver<Call>,
     counts: Mutex<Counts>,
@@ -38,12 +38,14 @@ struct Counts {
     threads: usize,
     /// Queued or running.
     calls: usize,
+    /// Whether the hook has heard of the cap, since the pool last had nothing to do.
+    has_reported: bool,
 }
 
 impl Pool {
-    fn new(role: &'static str, cap: usize) -> Self {
+    fn new(role: &'static str, share: usize) -> Self {
         let (sender, receiver) = crossbeam_channel::unbounded();
-        Self { role, cap, sender, receiver, counts: Mutex::default() }
+        Self { role, share, sender, receiver, counts: Mutex::default() }
     }
 
     /// Queues `call(input)`. It fails, and gives `input` back, only if the pool has no thread and
@@ -53,8 +55,9 @@ impl Pool {
         input: T,
         call: impl FnOnce(T) + Send + 'static,
     ) -> Result<(), (T, io::Error)> {
+        let cap = settings().config.max_blocking_threads.div_ceil(self.share);
         let mut counts = lock(&self.counts);
-        if counts.calls >= counts.threads && counts.threads < self.cap {
+        if counts.calls >= counts.threads && counts.threads < cap {
             match thread::start(self.role, || self.serve()) {
                 Ok(()) => counts.threads += 1,
                 Err(error) if counts.threads == 0 => return Err((input, error)),
@@ -62,10 +65,22 @@ impl Pool {
             }
         }
         counts.calls += 1;
+        let is_news = counts.calls > cap && !std::mem::replace(&mut counts.has_reported, true);
         drop(counts);
         // The pool holds a receiver itself, so this cannot fail.
         let _ = self.sender.send(Box::new(|| call(input)));
+        if is_news {
+            let message =
+                format!("all {cap} {} threads are busy, so further jobs queue", self.role);
+            hook::report(Unhandled::Runtime(coded(io::ErrorKind::Other, -libc::EAGAIN, message)));
+        }
         Ok(())
+    }
+
+    /// Its threads, and the calls that wait for one.
+    pub(crate) fn load(&self) -> (usize, usize) {
+        let counts = lock(&self.counts);
+        (counts.threads, counts.calls.saturating_sub(counts.threads))
     }
 
     fn serve(&self) {
@@ -74,6 +89,7 @@ impl Pool {
             let mut counts = lock(&self.counts);
             if ran.is_ok() {
                 counts.calls -= 1;
+                counts.has_reported &= counts.calls > 0;
             } else if counts.calls < counts.threads {
                 counts.threads -= 1;
                 return;

@@ -166,6 +166,12 @@ pub(super) fn awake() -> usize {
     AWAKE.load(SeqCst)
 }
 
+/// How many workers are busy, blocked and idle.
+pub(crate) fn worker_counts() -> [usize; 3] {
+    let roster = lock(&ROSTER);
+    [awake(), roster.all.len() - awake() - roster.idle.len(), roster.idle.len()]
+}
+
 /// Whether there are more threads than workers were asked for.
 pub(super) fn has_spares() -> bool {
     HEADCOUNT.load(Relaxed) > settings().workers

@@ -4,7 +4,7 @@
 //! the turn woke, and wakes nobody in its place: it is usually back within microseconds, and the
 //! backstop, which ticks whenever the seat is empty, steps in if it is not.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use super::heartbeat::Heartbeat;
@@ -24,14 +24,24 @@ const NAP: Duration = Duration::from_millis(100);
 
 static SEAT_TAKEN: AtomicBool = AtomicBool::new(false);
 static LAST_TURN: Heartbeat = Heartbeat::new();
+/// In nanoseconds. Only the seat's holder writes it.
+static LONGEST_DELAY: AtomicU64 = AtomicU64::new(0);
 static SITTINGS: AtomicUsize = AtomicUsize::new(0);
 
 struct Seat(&'static Loop);
 
 impl Seat {
-    fn take() -> Option<Self> {
+    fn take(now: Instant) -> Option<Self> {
         let event_loop = Loop::get()?;
-        (!SEAT_TAKEN.load(SeqCst) && !SEAT_TAKEN.swap(true, SeqCst)).then(|| Self(event_loop))
+        if SEAT_TAKEN.load(SeqCst) || SEAT_TAKEN.swap(true, SeqCst) {
+            return None;
+        }
+        let delay = LAST_TURN.silence(now).as_nanos() as u64;
+        if sittings() > 0 && delay > LONGEST_DELAY.load(Relaxed) {
+            LONGEST_DELAY.store(delay, Relaxed);
+        }
+        LAST_TURN.beat(now);
+        Some(Self(event_loop))
     }
 }
 
@@ -53,6 +63,12 @@ pub(super) fn neglect(now: Instant) -> Option<Duration> {
     seat_is_empty().then(|| LAST_TURN.silence(now))
 }
 
+/// For how long nobody has been driving, and the longest that has been.
+pub(crate) fn loop_delays() -> (Duration, Duration) {
+    let present = neglect(Instant::now()).filter(|_| sittings() > 0).unwrap_or_default();
+    (present, present.max(Duration::from_nanos(LONGEST_DELAY.load(Relaxed))))
+}
+
 /// A count that changes whenever a driver leaves the seat.
 pub(super) fn sittings() -> usize {
     SITTINGS.load(Relaxed)
@@ -67,8 +83,7 @@ pub(super) fn hand_over() {
 
 /// For a busy thread: one turn without waiting, unless another thread is driving.
 pub(super) fn poll(now: Instant) {
-    if let Some(seat) = Seat::take() {
-        LAST_TURN.beat(now);
+    if let Some(seat) = Seat::take(now) {
         let deferred = seat.0.turn(Wait::No);
         drop(seat);
         deferred.run();
@@ -118,7 +133,7 @@ impl Idler {
             }
             let spinning = may_spin && self.spin.is_on() && now - quiet_since < SPIN;
             if drive && seat.is_none() {
-                seat = Seat::take();
+                seat = Seat::take(now);
                 drive = seat.is_some();
             }
             let deferred = match &seat {

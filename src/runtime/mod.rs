@@ -14,6 +14,7 @@ pub(crate) mod local;
 mod pace;
 mod parker;
 mod queue;
+pub(crate) mod roll;
 mod stall;
 mod steal;
 pub(crate) mod thread;
@@ -25,6 +26,8 @@ use std::sync::Once;
 
 pub use block_on::block_on;
 pub(crate) use block_on::wait;
+pub(crate) use crew::worker_counts;
+pub(crate) use driver::loop_delays;
 
 use crate::config::settings;
 use crate::uv::Loop;

@@ -3,8 +3,12 @@
 //! Everything that is Linux-only is here, beside its portable counterpart.
 #![allow(unsafe_code)]
 
+#[cfg(target_os = "linux")]
+mod batch;
+pub(crate) mod datagram;
 pub(crate) mod descriptor;
 pub(crate) mod process;
+pub(crate) mod signal;
 pub(crate) mod sigpipe;
 pub(crate) mod socket;
 pub(crate) mod timerfd;

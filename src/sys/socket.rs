@@ -113,6 +113,18 @@ pub(crate) fn is_disconnected(fd: BorrowedFd<'_>) -> bool {
     SockRef::from(&fd).peer_addr().is_err()
 }
 
+/// Whether the peer has ended its side, even if bytes are unread. Unlike a read, it takes no error.
+pub(crate) fn has_peer_ended(fd: BorrowedFd<'_>) -> bool {
+    #[cfg(target_os = "linux")]
+    const ENDED: libc::c_short = libc::POLLRDHUP;
+    #[cfg(not(target_os = "linux"))]
+    const ENDED: libc::c_short = libc::POLLHUP;
+
+    let mut entry = libc::pollfd { fd: fd.as_raw_fd(), events: ENDED, revents: 0 };
+    // SAFETY: there is one entry, and it is valid for writing.
+    syscall(|| unsafe { libc::poll(&raw mut entry, 1, 0) }).is_ok_and(|ready| ready > 0)
+}
+
 /// Makes closing the socket, as exit does too, reset the connection.
 pub(crate) fn reset_on_close(fd: BorrowedFd<'_>) {
     // It fails only on a connection that is over already.

@@ -8,6 +8,7 @@ use std::task::{Context, Poll};
 use pin_project_lite::pin_project;
 
 use crate::hook::{self, Panic};
+use crate::runtime::roll::Enrolment;
 
 /// Something that a task's future holds, and that is dropped right after it.
 pub(super) trait Companion {
@@ -16,9 +17,26 @@ pub(super) trait Companion {
     fn dismisses(&self) -> bool {
         false
     }
+
+    /// Hears that a poll begins or has ended.
+    #[inline]
+    fn note(&self, _is_polling: bool) {}
 }
 
 impl Companion for () {}
+
+/// A user's task is counted and tracked, beside whatever else it holds.
+impl<C: Companion> Companion for (Enrolment, C) {
+    #[inline]
+    fn dismisses(&self) -> bool {
+        self.1.dismisses()
+    }
+
+    #[inline]
+    fn note(&self, is_polling: bool) {
+        self.0.note(is_polling);
+    }
+}
 
 /// How a task ended. If it is dropped unopened, a panic goes to the error hook.
 pub(super) struct Outcome<T>(Option<Result<T, Panic>>);
@@ -79,7 +97,10 @@ impl<F: Future, C: Companion> Future for Guarded<F, C> {
         let Some(future) = this.future.as_pin_mut().filter(|_| !this.companion.dismisses()) else {
             return Poll::Ready(Outcome(None));
         };
-        match panic::catch_unwind(AssertUnwindSafe(|| future.poll(cx))) {
+        this.companion.note(true);
+        let poll = panic::catch_unwind(AssertUnwindSafe(|| future.poll(cx)));
+        this.companion.note(false);
+        match poll {
             Ok(poll) => poll.map(|output| Ok(output).into()),
             Err(payload) => Poll::Ready(Err(payload).into()),
         }

@@ -9,6 +9,7 @@ use crate::fork;
 use crate::hook::{self, Unhandled};
 use crate::runtime::job::{self, Job, Meta};
 use crate::runtime::local::{Membership, Queue};
+use crate::runtime::roll::Enrolment;
 use crate::runtime::{self, blocking, inline, thread, worker};
 
 /// Starts `future` on the workers. Dropping the task detaches it: it runs on.
@@ -55,7 +56,7 @@ where
         hook::report(Unhandled::Runtime(error));
         return on_workers(meta, future);
     }
-    let future = Guarded::new(future, EndsThread(sender.clone()));
+    let future = Guarded::new(future, (Enrolment::new(), EndsThread(sender.clone())));
     let schedule = move |job| match fork::is_child() {
         true => std::mem::forget(job),
         false => drop(sender.send(Some(job))),
@@ -103,11 +104,11 @@ where
     runtime::start();
     let queue = Queue::current();
     let membership = queue.admit();
-    let key = membership.key;
+    let (key, enrolment) = (membership.key, Enrolment::new());
     let home = std::sync::Arc::clone(&queue);
     let (job, task) = Builder::new()
         .metadata(Meta::new(0, Some(membership.home.clone())))
-        .spawn_local(|_| Guarded::new(future, membership), move |job| home.push(job));
+        .spawn_local(|_| Guarded::new(future, (enrolment, membership)), move |job| home.push(job));
     queue.begin(key, job);
     Task::spawned(task)
 }
@@ -137,7 +138,7 @@ impl Companion for Membership {
 #[track_caller]
 pub fn spawn_blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Task<T> {
     runtime::start();
-    let future = Guarded::new(async move { work() }, ());
+    let future = Guarded::new(async move { work() }, (Enrolment::new(), ()));
     // The future never waits, so it is queued only here.
     let (job, task) = Builder::new().metadata(Meta::default()).spawn(|_| future, worker::schedule);
     if let Err((job, error)) = blocking::JOBS.run(job, job::run) {
@@ -154,8 +155,10 @@ where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
     runtime::start();
-    let (job, task) =
-        Builder::new().metadata(meta).spawn(|_| Guarded::new(future, ()), worker::schedule);
+    let enrolment = Enrolment::new();
+    let (job, task) = Builder::new()
+        .metadata(meta)
+        .spawn(|_| Guarded::new(future, (enrolment, ())), worker::schedule);
     worker::schedule_new(job);
     Task::spawned(task)
 }

@@ -13,6 +13,7 @@ mod wheel;
 
 pub use interval::Interval;
 pub use interval::interval;
+pub(crate) use queue::count;
 pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Timeout, TimeoutExt, TryTimeout};
 pub use timer::Timer;

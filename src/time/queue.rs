@@ -64,7 +64,7 @@ struct Queue {
 
 /// Wakes the queue through the shim: by a timerfd where there is one, or else by `uv_timer_t`.
 enum Clock {
-    Precise(uv::Poll<Ring>),
+    Precise(uv::Watcher<uv::ForReading, Ring>),
     Coarse(uv::Timer<Ring>),
 }
 
@@ -76,7 +76,7 @@ impl Clock {
         let clock = CLOCK.get_or_init(|| {
             is_new = true;
             match timerfd::create() {
-                Some(fd) => Self::Precise(uv::Poll::new(event_loop, fd, Ring)),
+                Some(fd) => Self::Precise(uv::Watcher::new(event_loop, fd, Ring)),
                 None => Self::Coarse(uv::Timer::new(event_loop, Ring)),
             }
         });
@@ -113,6 +113,10 @@ impl uv::Alarm for Ring {
     fn resolve(&self, held: &Held) -> Option<Duration> {
         lock(&QUEUE).expire(held)
     }
+}
+
+pub(crate) fn count() -> usize {
+    lock(&QUEUE).wheel.len()
 }
 
 /// A timer's place in the queue, if it has one. Dropping it cancels the timer.

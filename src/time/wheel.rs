@@ -57,6 +57,11 @@ impl<T> Wheel<T> {
         }
     }
 
+    /// The entries that have not been removed.
+    pub(super) fn len(&self) -> usize {
+        self.keys_out
+    }
+
     /// Whether the wheel has been advanced as far as `deadline`.
     #[inline]
     pub(super) fn has_passed(&self, deadline: u64) -> bool {

@@ -23,6 +23,11 @@ impl Code {
         if status < 0 { Err(Self(status)) } else { Ok(()) }
     }
 
+    /// For a call that starts a watch, which may be on already.
+    pub(super) fn check_start(status: c_int) -> Result<(), Self> {
+        if status == libuv::uv_errno_t_UV_EALREADY { Ok(()) } else { Self::check(status) }
+    }
+
     pub(crate) fn of(error: &io::Error) -> Self {
         Self(code_of(error).unwrap_or(libuv::uv_errno_t_UV_UNKNOWN))
     }

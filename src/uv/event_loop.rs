@@ -3,7 +3,7 @@
 use std::io;
 use std::mem::{self, MaybeUninit};
 use std::os::fd::OwnedFd;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst, fence};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst, fence};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -40,6 +40,8 @@ pub(crate) struct Loop {
     has_jobs: AtomicBool,
     /// Whether the holder may be asleep in `uv_run`, and so must be told of a job.
     may_sleep: AtomicBool,
+    turns: AtomicU64,
+    counts_idle_time: bool,
 }
 
 // SAFETY: `held` and `time_limit` are used only under `lock`, `uv_async_send` is thread-safe,
@@ -95,6 +97,8 @@ impl Loop {
                 jobs: Mutex::default(),
                 has_jobs: AtomicBool::new(false),
                 may_sleep: AtomicBool::new(false),
+                turns: AtomicU64::new(0),
+                counts_idle_time: config.idle_time_accounting,
             })
         }
     }
@@ -137,6 +141,7 @@ impl Loop {
     /// Only one thread at a time may call this, or one could take another's interrupt.
     pub(crate) fn turn(&self, wait: Wait) -> Deferred {
         let guard = lock(&self.lock);
+        self.turns.store(self.turns() + 1, Relaxed);
         let mut sleeps = !matches!(wait, Wait::No);
         if sleeps {
             // Set before looking for jobs: a later one then comes with an interrupt.
@@ -181,6 +186,16 @@ impl Loop {
             libuv::uv_run(raw, libuv::uv_run_mode_UV_RUN_ONCE);
             libuv::uv_timer_stop(self.time_limit);
         }
+    }
+
+    pub(crate) fn turns(&self) -> u64 {
+        self.turns.load(Relaxed)
+    }
+
+    pub(crate) fn idle_time(&self) -> Option<Duration> {
+        // SAFETY: the loop's address is constant, and libuv guards this figure with its own mutex.
+        let ask = || unsafe { libuv::uv_metrics_idle_time(self.held.raw) };
+        self.counts_idle_time.then(ask).map(Duration::from_nanos)
     }
 
     /// Ends the current turn's wait, or else the next one's.

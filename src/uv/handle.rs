@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, IntoRawFd, OwnedFd, RawFd};
 use std::ptr::NonNull;
+use std::sync::mpsc;
 
 use libuv_sys2 as libuv;
 
@@ -12,7 +13,7 @@ use super::shim::{self, shim_handle_promise};
 use super::{Code, Held, Loop};
 use crate::{fork, sys};
 
-/// The promise of a handle that reports when its descriptor can be read.
+/// The promise of a handle that reports when its descriptor is ready, usually to be read.
 pub(crate) trait Readable: Send + Sync + 'static {
     /// Called under the loop's lock in each turn that finds `fd` readable, or once with the error
     /// that kept the watch from starting.
@@ -60,7 +61,7 @@ struct Allocation<K: Kind> {
     raw: UnsafeCell<MaybeUninit<K::Raw>>,
     /// Only under the lock.
     stage: Cell<Stage>,
-    /// -1 for a timer.
+    /// -1 for a kind that has none.
     fd: RawFd,
     kind: K,
 }
@@ -134,6 +135,17 @@ impl<K: Kind> Handle<K> {
         let pointer = Pointer(self.pointer.0);
         // SAFETY: jobs run in order, and the one that closes the handle is submitted last.
         self.event_loop.submit(move |held| job(unsafe { pointer.locked(held) }));
+    }
+
+    /// Like [`submit`](Self::submit), for an effect that must come before the return.
+    pub(super) fn submit_and_wait<T: Send + 'static>(
+        &self,
+        job: impl FnOnce(Locked<'_, K>) -> T + Send + 'static,
+    ) -> T {
+        let (done, wait) = mpsc::sync_channel(1);
+        self.submit(move |handle| drop(done.send(job(handle))));
+        // The lock's holder runs the job before it does anything that could wait for us.
+        wait.recv().expect("every job is run")
     }
 }
 

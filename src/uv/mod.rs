@@ -3,7 +3,7 @@
 //! The rules that the `unsafe` here relies on:
 //!
 //! 1. libuv is called only with the loop's lock held, which a [`Held`] proves. The exceptions
-//!    are `uv_async_send`, and calls that use no loop.
+//!    are `uv_async_send`, `uv_metrics_idle_time`, and calls that use no loop.
 //! 2. Jobs run in the order in which they were submitted, and never inside `uv_run`.
 //! 3. A handle's owner submits its close last, so every other job finds the handle alive.
 //! 4. Handles and requests stay at one address until their last callback frees them.
@@ -17,19 +17,25 @@ mod handle;
 mod held;
 mod poll;
 mod request;
+mod signal;
 mod stream;
 mod timer;
 #[cfg(test)]
 pub(crate) mod trace;
+mod udp;
+mod watcher;
 
 pub(crate) use error::Code;
 pub use error::error_name;
 pub(crate) use event_loop::{Loop, Wait};
 pub(crate) use handle::{Interest, Readable};
 pub(crate) use held::{Deferred, Held};
-pub(crate) use poll::Poll;
+pub(crate) use poll::{ForReading, ForWriting};
+pub(crate) use signal::{Caught, Signal};
 pub(crate) use stream::Stream;
 pub(crate) use timer::{Alarm, Timer};
+pub(crate) use udp::Udp;
+pub(crate) use watcher::{Source, Watcher};
 
 /// The shim's declarations, generated from `uv-shim/shim.h`.
 #[allow(non_camel_case_types, unreachable_pub)]

@@ -143,11 +143,8 @@ impl<P: Readable> Kind for StreamKind<P> {
 
 fn start_reading<P: Readable>(stream: LockedStream<'_, P>) {
     // SAFETY: the lock is held and the handle is open.
-    let start = |raw: *mut libuv::uv_tcp_t| match unsafe { shim::shim_read_start(raw.cast()) } {
-        libuv::uv_errno_t_UV_EALREADY => Ok(()),
-        status => Code::check(status),
-    };
-    let started = stream.open().and_then(start);
+    let start = |raw: *mut libuv::uv_tcp_t| unsafe { shim::shim_read_start(raw.cast()) };
+    let started = stream.open().map(start).and_then(Code::check_start);
     if started.is_err() {
         stream.kind().promise.resolve(stream.fd(), started, stream.held);
     }

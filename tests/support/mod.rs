@@ -1,7 +1,7 @@
 //! Shared by the test programs: watchdogs, child processes, and counts of what the process holds.
 #![allow(dead_code)]
 
-use std::io::{Read, Seek};
+use std::io::{Read, Seek, Write};
 use std::panic::resume_unwind;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -83,6 +83,19 @@ pub(crate) fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
         assert!(start.elapsed() < WATCHDOG / 2, "never happened: {what}");
         thread::sleep(ms(1));
     }
+}
+
+/// Whether `program` is installed. CI installs it, so there its absence is a failure.
+pub(crate) fn have(program: &str) -> bool {
+    let found =
+        env::split_paths(&env::var_os("PATH").unwrap()).any(|dir| dir.join(program).exists());
+    assert!(found || env::var_os("CI").is_none(), "{program} is not installed");
+    if !found {
+        // Written directly, since the test harness would hide `eprintln!`.
+        let notice = format!("skipped: {program} is not installed\n");
+        std::io::stderr().write_all(notice.as_bytes()).unwrap();
+    }
+    found
 }
 
 pub(crate) fn open_descriptors() -> usize {

@@ -1,0 +1,158 @@
+//! A descriptor on which each call is whole, such as a listener or a UDP socket: try the call, and
+//! if it would block, wait for libuv to say when.
+
+use std::future::poll_fn;
+use std::io;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::sync::Mutex;
+use std::task::ready;
+
+use super::readiness::Readiness;
+use crate::error::closed;
+use crate::fork;
+use crate::lock::lock;
+use crate::registry::HandleInfo;
+use crate::runtime::{self, budget};
+use crate::uv::{self, Code, Held, Interest, Source};
+use crate::waiters::{Waiters, Watch, Watched};
+
+/// Dropping it closes the file at once.
+pub(crate) struct Gate<S: Source>(uv::Watcher<S, Promise>);
+
+/// What libuv resolves when the descriptor is ready.
+struct Promise(Mutex<State>);
+
+struct State {
+    readiness: Readiness,
+    /// Why it can no longer be used.
+    end: Option<Code>,
+    /// What to call it in errors and dumps.
+    kind: &'static str,
+}
+
+impl Watched for State {
+    fn waiters(&mut self) -> &mut Waiters {
+        &mut self.readiness.waiters
+    }
+}
+
+impl uv::Readable for Promise {
+    fn resolve(&self, _fd: BorrowedFd<'_>, event: Result<(), Code>, held: &Held) -> Interest {
+        let mut state = lock(&self.0);
+        state.end = state.end.or(event.err());
+        state.readiness.report(held)
+    }
+}
+
+impl State {
+    fn check_open(&self) -> io::Result<()> {
+        match self.end {
+            None => Ok(()),
+            Some(Code::CANCELLED) => Err(closed(self.kind)),
+            Some(code) => Err(code.into()),
+        }
+    }
+
+    /// The lock keeps `close` from returning while `call` is under way.
+    #[inline]
+    fn attempt<T>(&mut self, call: impl FnOnce() -> io::Result<T>) -> io::Result<Option<T>> {
+        self.check_open()?;
+        match call() {
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                self.readiness.ready = false;
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+}
+
+impl<S: Source> Gate<S> {
+    pub(crate) fn new(fd: OwnedFd, kind: &'static str) -> io::Result<Self> {
+        let state = State { readiness: Readiness::new(), end: None, kind };
+        Ok(Self(uv::Watcher::new(runtime::event_loop()?, fd, Promise(Mutex::new(state)))))
+    }
+
+    fn state(&self) -> &Mutex<State> {
+        &self.0.promise().0
+    }
+
+    #[inline]
+    pub(crate) fn fd(&self) -> BorrowedFd<'_> {
+        self.0.fd()
+    }
+
+    /// The descriptor, for a query or an option, unless it is closed.
+    pub(crate) fn open_fd(&self) -> io::Result<BorrowedFd<'_>> {
+        fork::check()?;
+        lock(self.state()).check_open().map(|()| self.fd())
+    }
+
+    /// Makes `call` once. It runs under a lock that the loop takes, so it must be brief.
+    pub(crate) fn try_now<T>(
+        &self,
+        call: impl FnOnce(BorrowedFd<'_>) -> io::Result<T>,
+    ) -> io::Result<Option<T>> {
+        fork::check()?;
+        lock(self.state()).attempt(|| call(self.fd()))
+    }
+
+    /// Like [`try_now`](Self::try_now), until `call` gives something other than `WouldBlock`.
+    pub(crate) async fn wait<T>(
+        &self,
+        mut call: impl FnMut(BorrowedFd<'_>) -> io::Result<T>,
+    ) -> io::Result<T> {
+        let mut watch = Watch::new(self.state());
+        poll_fn(|cx| {
+            fork::check()?;
+            ready!(budget::poll_spend(cx));
+            let mut starts_watch = false;
+            let outcome = watch.poll(cx, |state| {
+                let is_worth_trying = state.readiness.ready || state.end.is_some();
+                let outcome = is_worth_trying
+                    .then(|| state.attempt(|| call(self.fd())).transpose())
+                    .flatten();
+                starts_watch = outcome.is_none() && state.readiness.claim_watch();
+                outcome
+            });
+            if starts_watch {
+                self.0.watch();
+            }
+            outcome
+        })
+        .await
+    }
+
+    /// Makes the next wait go through libuv.
+    pub(crate) fn doubt_readiness(&self) {
+        lock(self.state()).readiness.ready = false;
+    }
+
+    /// Ends the waits, and closes the file before it returns.
+    pub(crate) fn close(&self) {
+        if fork::is_child() {
+            return;
+        }
+        let mut state = lock(self.state());
+        state.end = Some(Code::CANCELLED);
+        let waiters = state.readiness.waiters.take();
+        drop(state);
+        self.0.release();
+        waiters.wake();
+    }
+
+    pub(crate) fn describe(&self) -> HandleInfo {
+        let state = lock(self.state());
+        let status = if state.end.is_some() { "closed" } else { "open" };
+        HandleInfo {
+            waiting_readers: state.readiness.waiters.len(),
+            ..HandleInfo::new(state.kind, status, Some(self.fd()))
+        }
+    }
+}
+
+impl<S: Source> Drop for Gate<S> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
