@@ -36,6 +36,8 @@ mod diagnostics;
 pub mod net;
 pub mod signal;
 
+pub mod system;
+
 pub mod io;
 
 pub mod time;

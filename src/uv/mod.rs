@@ -19,6 +19,7 @@ mod poll;
 mod request;
 mod signal;
 mod stream;
+pub(crate) mod system;
 mod timer;
 #[cfg(test)]
 pub(crate) mod trace;
