@@ -122,3 +122,8 @@ pub(crate) fn pin_to_one_core() -> io::Result<()> {
         check(libc::sched_setaffinity(0, size, &cores)).map(drop)
     }
 }
+
+pub(crate) fn signal_this_process(signal: c_int) {
+    // SAFETY: neither call touches memory.
+    check(unsafe { libc::kill(libc::getpid(), signal) }).expect("a process may signal itself");
+}

@@ -3,7 +3,7 @@
 use crate::case::{Case, Setup, Target, Unit, Work};
 use crate::contenders::Contender::{self, Libuv, Smol, Tokio, TokioCurrent, Uvtask};
 use crate::load::{Exchange, Load};
-use crate::workload::{Trigger, Workload};
+use crate::workload::{Raiser, Sending, Trigger, Workload};
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
@@ -14,7 +14,17 @@ const BEST: &[Contender] = &[Tokio, TokioCurrent, Smol];
 
 /// The cases, in the table's order.
 pub(crate) fn all() -> Vec<Case> {
-    [round_trips(), bulk_and_churn(), tasks(), timers(), at_rest(), stalls()].concat()
+    [
+        round_trips(),
+        bulk_and_churn(),
+        tasks(),
+        timers(),
+        at_rest(),
+        datagrams(),
+        signals(),
+        stalls(),
+    ]
+    .concat()
 }
 
 fn round_trips() -> Vec<Case> {
@@ -209,6 +219,66 @@ fn at_rest() -> Vec<Case> {
             target: Target::AtMost(KIB as f64),
             ..paced
         },
+    ]
+}
+
+fn datagrams() -> Vec<Case> {
+    let bursts = |sending| Work::InProcess(Workload::UdpBursts(sending));
+    let batch = Case {
+        row: "12",
+        name: "udp-batch",
+        title: "UDP bursts of 32 x 1,200 B, as a batch",
+        work: bursts(Sending::Batch),
+        setup: Setup::Default,
+        unit: Unit::Reading("ns/datagram"),
+        contenders: RUNTIMES,
+        reference: BEST,
+        target: Target::Ratio(3.0),
+    };
+    vec![
+        batch,
+        Case {
+            name: "udp-floor",
+            title: "UDP bursts, the floor: a bare `sendmsg` with `UDP_SEGMENT`",
+            work: bursts(Sending::Bare),
+            contenders: &[Uvtask],
+            reference: &[],
+            target: Target::None,
+            ..batch
+        },
+        Case {
+            name: "udp-single",
+            title: "UDP bursts, one send for each datagram",
+            work: bursts(Sending::Singly),
+            target: Target::Ratio(1.0),
+            ..batch
+        },
+        Case {
+            name: "udp-echo",
+            title: "UDP round trips between two tasks, 64 B",
+            work: Work::InProcess(Workload::UdpEcho),
+            unit: Unit::Rate("round trips/s"),
+            target: Target::Ratio(1.0),
+            ..batch
+        },
+    ]
+}
+
+fn signals() -> Vec<Case> {
+    let case = |name, title, raiser| Case {
+        row: "signal",
+        name,
+        title,
+        work: Work::InProcess(Workload::Signal(raiser)),
+        setup: Setup::Default,
+        unit: Unit::Reading("us"),
+        contenders: RUNTIMES,
+        reference: &[Tokio, TokioCurrent],
+        target: Target::Ratio(1.0),
+    };
+    vec![
+        case("signal-task", "Median latency of a signal from the task itself", Raiser::Task),
+        case("signal-thread", "Median latency of a signal from another thread", Raiser::Thread),
     ]
 }
 

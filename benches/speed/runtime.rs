@@ -1,7 +1,7 @@
 //! What the async runtimes have in common, so that they all run the same code.
 
 use std::io;
-use std::net::SocketAddr;
+use std::net::{SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use crate::case::Work;
@@ -12,9 +12,11 @@ use crate::window::Timing;
 /// A peer keeps one buffer of this size for each echo connection, and its memory figure shows it.
 const ECHO_BUFFER_LEN: usize = 1024;
 
-/// A handle to a running executor with its timers and sockets.
+/// A handle to a running executor with its timers, sockets and signals.
 pub(crate) trait Runtime: Copy + Send + Sync + 'static {
     type Listener: Listener;
+    type Datagrams: Datagrams;
+    type UserSignal: UserSignal;
 
     fn block_on<T>(self, future: impl Future<Output = T>) -> T;
 
@@ -68,6 +70,48 @@ pub(crate) trait Connection: Sized + Send + 'static {
             Ok(())
         }
     }
+}
+
+/// A UDP socket.
+pub(crate) trait Datagrams: Sized + Send + Sync + 'static {
+    /// Takes over a non-blocking socket.
+    fn adopt(socket: UdpSocket) -> io::Result<Self>;
+    fn send_one(&self, data: &[u8]) -> impl Future<Output = io::Result<usize>> + Send;
+    fn send_one_to(
+        &self,
+        data: &[u8],
+        peer: SocketAddr,
+    ) -> impl Future<Output = io::Result<usize>> + Send;
+    fn receive(
+        &self,
+        buffer: &mut [u8],
+    ) -> impl Future<Output = io::Result<(usize, SocketAddr)>> + Send;
+
+    fn send_each(
+        &self,
+        datagrams: &[impl AsRef<[u8]> + Sync],
+    ) -> impl Future<Output = io::Result<()>> + Send {
+        async move {
+            for datagram in datagrams {
+                self.send_one(datagram.as_ref()).await?;
+            }
+            Ok(())
+        }
+    }
+
+    /// A runtime overrides this if it has a call for batches.
+    fn send_all(
+        &self,
+        datagrams: &[impl AsRef<[u8]> + Sync],
+    ) -> impl Future<Output = io::Result<()>> + Send {
+        self.send_each(datagrams)
+    }
+}
+
+/// A watcher of `SIGUSR1`.
+pub(crate) trait UserSignal: Sized + Send + 'static {
+    fn watch() -> io::Result<Self>;
+    fn arrival(&mut self) -> impl Future<Output = io::Result<()>> + Send;
 }
 
 /// Does a case's work. A server returns only if it fails.

@@ -93,8 +93,13 @@ impl Window {
 
     /// Counts one operation. The sample's reading is the median of those recorded.
     pub(crate) fn record(&mut self, reading: f64) {
+        self.record_many(1, reading);
+    }
+
+    /// Counts several operations that share one reading.
+    pub(crate) fn record_many(&mut self, operations: usize, reading: f64) {
+        self.count(operations);
         if !self.warming_up {
-            self.operations += 1;
             self.readings.push(reading);
         }
     }

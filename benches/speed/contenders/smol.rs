@@ -1,14 +1,16 @@
 //! smol, on one thread unless the work is parallel.
 
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::time::Duration;
 use std::{future, io, thread};
 
+use async_signal::{Signal, Signals};
 use smol::io::{AsyncReadExt, AsyncWriteExt};
+use smol::stream::StreamExt;
 use smol::{Async, Executor, Timer};
 
 use crate::case::Work;
-use crate::runtime::{Connection, Listener, Runtime};
+use crate::runtime::{Connection, Datagrams, Listener, Runtime, UserSignal};
 use crate::service;
 
 static EXECUTOR: Executor<'static> = Executor::new();
@@ -30,6 +32,8 @@ impl Smol {
 
 impl Runtime for Smol {
     type Listener = Async<TcpListener>;
+    type Datagrams = Async<UdpSocket>;
+    type UserSignal = Signals;
 
     fn block_on<T>(self, future: impl Future<Output = T>) -> T {
         smol::block_on(EXECUTOR.run(future))
@@ -74,5 +78,33 @@ impl Connection for Async<TcpStream> {
 
     async fn write_whole(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.write_all(bytes).await
+    }
+}
+
+impl Datagrams for Async<UdpSocket> {
+    fn adopt(socket: UdpSocket) -> io::Result<Self> {
+        Self::new(socket)
+    }
+
+    async fn send_one(&self, data: &[u8]) -> io::Result<usize> {
+        self.send(data).await
+    }
+
+    async fn send_one_to(&self, data: &[u8], peer: SocketAddr) -> io::Result<usize> {
+        self.send_to(data, peer).await
+    }
+
+    async fn receive(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        self.recv_from(buffer).await
+    }
+}
+
+impl UserSignal for Signals {
+    fn watch() -> io::Result<Self> {
+        Self::new([Signal::Usr1])
+    }
+
+    async fn arrival(&mut self) -> io::Result<()> {
+        self.next().await.ok_or(io::ErrorKind::UnexpectedEof)?.map(drop)
     }
 }

@@ -5,10 +5,11 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::runtime::Builder;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
-use crate::runtime::{Connection, Listener, Runtime};
+use crate::runtime::{Connection, Datagrams, Listener, Runtime, UserSignal};
 use crate::service;
 
 #[derive(Clone, Copy)]
@@ -30,6 +31,8 @@ impl Tokio {
 
 impl Runtime for Tokio {
     type Listener = TcpListener;
+    type Datagrams = UdpSocket;
+    type UserSignal = Signal;
 
     fn block_on<T>(self, future: impl Future<Output = T>) -> T {
         self.0.block_on(future)
@@ -75,5 +78,33 @@ impl Connection for TcpStream {
 
     async fn write_whole(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.write_all(bytes).await
+    }
+}
+
+impl Datagrams for UdpSocket {
+    fn adopt(socket: std::net::UdpSocket) -> io::Result<Self> {
+        Self::from_std(socket)
+    }
+
+    async fn send_one(&self, data: &[u8]) -> io::Result<usize> {
+        self.send(data).await
+    }
+
+    async fn send_one_to(&self, data: &[u8], peer: SocketAddr) -> io::Result<usize> {
+        self.send_to(data, peer).await
+    }
+
+    async fn receive(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        self.recv_from(buffer).await
+    }
+}
+
+impl UserSignal for Signal {
+    fn watch() -> io::Result<Self> {
+        signal(SignalKind::user_defined1())
+    }
+
+    async fn arrival(&mut self) -> io::Result<()> {
+        self.recv().await.ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
     }
 }

@@ -4,10 +4,11 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use uvtask::net::{TcpListener, TcpStream};
+use uvtask::net::{TcpListener, TcpStream, UdpSocket};
+use uvtask::signal::{Signal, SignalKind};
 
 use crate::case::Setup;
-use crate::runtime::{Connection, Listener, Runtime};
+use crate::runtime::{Connection, Datagrams, Listener, Runtime, UserSignal};
 use crate::service::{ANY_LOOPBACK_PORT, MAX_FRAME_LEN, parse_frame, reply_frame};
 
 #[derive(Clone, Copy)]
@@ -24,6 +25,8 @@ impl Uvtask {
 
 impl Runtime for Uvtask {
     type Listener = TcpListener;
+    type Datagrams = UdpSocket;
+    type UserSignal = Signal;
 
     fn block_on<T>(self, future: impl Future<Output = T>) -> T {
         uvtask::block_on(future)
@@ -82,5 +85,37 @@ impl Connection for TcpStream {
             self.feed(&reply_frame(id)).await?;
         }
         Ok(())
+    }
+}
+
+impl Datagrams for UdpSocket {
+    fn adopt(socket: std::net::UdpSocket) -> io::Result<Self> {
+        Self::from_std(socket)
+    }
+
+    async fn send_one(&self, data: &[u8]) -> io::Result<usize> {
+        self.send(data).await
+    }
+
+    async fn send_one_to(&self, data: &[u8], peer: SocketAddr) -> io::Result<usize> {
+        self.send_to(data, peer).await
+    }
+
+    async fn receive(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
+        self.recv_from(buffer).await
+    }
+
+    async fn send_all(&self, datagrams: &[impl AsRef<[u8]> + Sync]) -> io::Result<()> {
+        self.send_batch(datagrams).await.map(drop)
+    }
+}
+
+impl UserSignal for Signal {
+    fn watch() -> io::Result<Self> {
+        Self::new(SignalKind::User1)
+    }
+
+    async fn arrival(&mut self) -> io::Result<()> {
+        self.recv().await.map_err(io::Error::other)
     }
 }

@@ -1,8 +1,10 @@
 //! Cases that need no load generator, written once for all the async runtimes.
 
+mod signals;
 mod stall;
 mod tasks;
 pub(crate) mod timers;
+mod udp;
 
 use std::io;
 
@@ -10,7 +12,9 @@ use crate::runtime::Runtime;
 use crate::sample::Sample;
 use crate::window::Timing;
 
+pub(crate) use signals::Raiser;
 pub(crate) use stall::Trigger;
+pub(crate) use udp::Sending;
 
 /// Work that a contender does, and measures, in its own process.
 #[derive(Clone, Copy)]
@@ -25,6 +29,9 @@ pub(crate) enum Workload {
     },
     SleepLateness,
     Stall(Trigger),
+    UdpBursts(Sending),
+    UdpEcho,
+    Signal(Raiser),
 }
 
 impl Workload {
@@ -33,7 +40,7 @@ impl Workload {
         matches!(self, Self::FanOut | Self::Stall(_))
     }
 
-    pub(crate) fn run(self, runtime: impl Runtime, timing: Timing) -> io::Result<Sample> {
+    pub(crate) fn run<R: Runtime>(self, runtime: R, timing: Timing) -> io::Result<Sample> {
         match self {
             Self::SpawnInTask => Ok(runtime.in_task(tasks::spawn_empty(runtime, timing))),
             Self::SpawnInBlockOn => Ok(runtime.block_on(tasks::spawn_empty(runtime, timing))),
@@ -44,6 +51,9 @@ impl Workload {
             }
             Self::SleepLateness => runtime.in_task(timers::median_lateness(runtime, timing)),
             Self::Stall(trigger) => runtime.block_on(stall::measure(runtime, trigger, timing)),
+            Self::UdpBursts(sending) => runtime.in_task(udp::send_bursts::<R>(sending, timing)),
+            Self::UdpEcho => runtime.in_task(udp::round_trips(runtime, timing)),
+            Self::Signal(raiser) => runtime.in_task(signals::median_latency::<R>(raiser, timing)),
         }
     }
 }
