@@ -85,5 +85,11 @@ pub mod prelude {
 
 /// Has rustdoc test the examples in the README and the docs.
 #[cfg(doctest)]
-#[doc = concat!(include_str!("../README.md"), include_str!("../docs/tasks.md"), include_str!("../docs/tcp.md"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/tasks.md")]
+#[doc = include_str!("../docs/tcp.md")]
+#[doc = include_str!("../docs/udp.md")]
+#[doc = include_str!("../docs/signals.md")]
+#[doc = include_str!("../docs/system.md")]
+#[doc = include_str!("../docs/debugging.md")]
 struct Manual;

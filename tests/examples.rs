@@ -143,3 +143,38 @@ fn the_proxy_resets_a_client_whose_server_refuses() {
     let outcome = TcpStream::connect(proxy.address).and_then(|mut client| client.read(&mut [0]));
     assert_eq!(outcome.unwrap_err().kind(), ErrorKind::ConnectionReset);
 }
+
+#[test]
+fn the_udp_echo_answers_datagrams_of_every_size() {
+    let server = Server::start("udp_echo", &["127.0.0.1:0"]);
+    let client = std::net::UdpSocket::bind("127.0.0.1:0").unwrap();
+    client.set_read_timeout(Some(WATCHDOG)).unwrap();
+    for length in [0, 1, 1200, 65_507] {
+        let (sent, mut reply) = (vec![length as u8; length], vec![0; 70_000]);
+        client.send_to(&sent, server.address).unwrap();
+        let length = client.recv(&mut reply).unwrap();
+        assert!(reply[..length] == sent);
+    }
+}
+
+#[test]
+fn the_graceful_server_tells_its_clients_and_exits_on_ctrl_c() {
+    let mut server = Server::start("graceful", &["127.0.0.1:0"]);
+    let mut client = BufReader::new(server.connect());
+    let mut text = String::new();
+    client.get_ref().write_all(b"hello\r\n").unwrap();
+    client.read_line(&mut text).unwrap();
+    // SAFETY: it signals this test's own child, which has not been waited for.
+    assert_eq!(unsafe { libc::kill(server.process.id() as libc::pid_t, libc::SIGINT) }, 0);
+    client.read_to_string(&mut text).unwrap();
+    assert_eq!(text, "hello\nthe server is stopping\n");
+    assert!(server.process.wait().unwrap().success());
+}
+
+#[test]
+fn the_debugging_example_shows_its_hang_and_its_leak() {
+    let report = succeed(&mut Command::new(example("debugging")));
+    assert_eq!(report.matches("peer ended, readers 0").count(), 2, "{report}");
+    let signs = ["open, readers 1", "running on uvtask-worker", "waiting for", "1 blocked"];
+    assert!(signs.iter().all(|sign| report.contains(sign)), "{report}");
+}
