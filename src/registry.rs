@@ -25,6 +25,14 @@ impl<T> Registry<T> {
         })
     }
 
+    /// Lists a part of something, whose owner must [`remove`](Self::remove) the key. A visit may keep
+    /// the part alive, but never its owner.
+    pub(crate) fn add_part(&self, part: T) -> (Arc<T>, usize) {
+        let part = Arc::new(part);
+        let key = lock(&self.0).insert(Arc::downgrade(&part));
+        (part, key)
+    }
+
     pub(crate) fn remove(&self, key: usize) {
         if !fork::is_child() {
             lock(&self.0).remove(key);

@@ -158,3 +158,20 @@ fn the_default_hook_prints_ten_a_second_and_counts_the_rest() {
     let left_out: usize = counts.map(|count| count.parse::<usize>().unwrap()).sum();
     assert!(shown + left_out == 1001 && left_out > shown, "{output}");
 }
+
+#[test]
+fn looking_does_not_keep_a_dropped_sockets_port() {
+    isolated(|| {
+        let rebinding = thread::spawn(|| {
+            let [mut tcp, mut udp] = [std::net::SocketAddr::from(([127, 0, 0, 1], 0)); 2];
+            for _ in 0..2000 {
+                tcp = TcpListener::bind(tcp).wait().unwrap().local_addr().unwrap();
+                udp = UdpSocket::bind(udp).wait().unwrap().local_addr().unwrap();
+            }
+        });
+        while !rebinding.is_finished() {
+            metrics();
+        }
+        rebinding.join().unwrap();
+    });
+}

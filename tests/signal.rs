@@ -83,6 +83,7 @@ fn each_catchable_signal_fires_only_its_own_watcher() {
             signals.iter().map(|&(kind, _)| Signal::new(kind).unwrap()).collect();
         for (&(kind, number), watcher) in signals.iter().zip(&watchers) {
             assert_eq!((SignalKind::from_raw(number), watcher.kind()), (kind, kind));
+            assert_eq!(Other(number), kind);
             raise(number);
             block_on(watcher.recv()).unwrap();
             assert!(watchers.iter().all(|watcher| take_now(watcher).is_none()), "{kind}");
@@ -232,5 +233,54 @@ fn a_forked_child_gets_the_earlier_disposition_and_does_not_reach_the_parent() {
         assert_eq!(libc::WTERMSIG(status), libc::SIGUSR1);
         settle();
         assert_eq!(take_now(&signal), None);
+    });
+}
+
+#[test]
+fn a_signal_for_a_child_that_was_just_forked_never_reaches_the_parent() {
+    isolated(|| {
+        let (signal, mut status) = (user1(), 0);
+        for _ in 0..50 {
+            // SAFETY: the child only sleeps, and the parent signals and waits for exactly that child.
+            unsafe {
+                let child = libc::fork();
+                if child == 0 {
+                    libc::sleep(5);
+                    libc::_exit(0);
+                }
+                libc::kill(child, libc::SIGUSR1);
+                libc::waitpid(child, &raw mut status, 0);
+            }
+            assert_eq!(libc::WTERMSIG(status), libc::SIGUSR1);
+        }
+        settle();
+        assert_eq!(take_now(&signal), None);
+    });
+}
+
+#[test]
+fn a_new_watcher_does_not_get_a_signal_from_before_it() {
+    isolated(|| {
+        for _ in 0..100 {
+            let old = user1();
+            // Inside `block_on` this thread has left the loop undriven, so the signal is not read yet.
+            let new = block_on(async {
+                uvtask::time::sleep(support::ms(1)).await;
+                raise(libc::SIGUSR1);
+                Signal::once(SignalKind::User1).unwrap()
+            });
+            block_on(old.recv()).unwrap();
+            assert_eq!(take_now(&new), None);
+        }
+    });
+}
+
+#[test]
+fn a_handler_that_the_host_installs_meanwhile_is_left_alone() {
+    isolated(|| {
+        let signal = user1();
+        set_handler(libc::SIGUSR1, libc::SIG_IGN);
+        drop(signal);
+        assert_eq!(handler_of(libc::SIGUSR1), libc::SIG_IGN);
     });
 }

@@ -265,11 +265,11 @@ fn datagrams() -> Vec<Case> {
 }
 
 fn signals() -> Vec<Case> {
-    let case = |name, title, raiser| Case {
+    let case = |name, title, workload| Case {
         row: "signal",
         name,
         title,
-        work: Work::InProcess(Workload::Signal(raiser)),
+        work: Work::InProcess(workload),
         setup: Setup::Default,
         unit: Unit::Reading("us"),
         contenders: RUNTIMES,
@@ -277,8 +277,17 @@ fn signals() -> Vec<Case> {
         target: Target::Ratio(1.0),
     };
     vec![
-        case("signal-task", "Median latency of a signal from the task itself", Raiser::Task),
-        case("signal-thread", "Median latency of a signal from another thread", Raiser::Thread),
+        case(
+            "signal-task",
+            "Median latency of a signal from the task itself",
+            Workload::Signal(Raiser::Task),
+        ),
+        case("signal-block-on", "The same, in `block_on`", Workload::SignalInBlockOn),
+        case(
+            "signal-thread",
+            "Median latency of a signal from another thread",
+            Workload::Signal(Raiser::Thread),
+        ),
     ]
 }
 

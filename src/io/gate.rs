@@ -3,18 +3,18 @@
 
 use std::future::poll_fn;
 use std::io;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::sync::Mutex;
 use std::task::ready;
 
 use super::readiness::Readiness;
 use crate::error::closed;
-use crate::fork;
 use crate::lock::lock;
 use crate::registry::HandleInfo;
 use crate::runtime::{self, budget};
 use crate::uv::{self, Code, Held, Interest, Source};
 use crate::waiters::{Waiters, Watch, Watched};
+use crate::{fork, sys};
 
 /// Dropping it closes the file at once.
 pub(crate) struct Gate<S: Source>(uv::Watcher<S, Promise>);
@@ -26,6 +26,8 @@ struct State {
     readiness: Readiness,
     /// Why it can no longer be used.
     end: Option<Code>,
+    /// Whether no call has been tried since libuv's last report.
+    is_just_reported: bool,
     /// What to call it in errors and dumps.
     kind: &'static str,
 }
@@ -40,6 +42,7 @@ impl uv::Readable for Promise {
     fn resolve(&self, _fd: BorrowedFd<'_>, event: Result<(), Code>, held: &Held) -> Interest {
         let mut state = lock(&self.0);
         state.end = state.end.or(event.err());
+        state.is_just_reported = true;
         state.readiness.report(held)
     }
 }
@@ -55,10 +58,18 @@ impl State {
 
     /// The lock keeps `close` from returning while `call` is under way.
     #[inline]
-    fn attempt<T>(&mut self, call: impl FnOnce() -> io::Result<T>) -> io::Result<Option<T>> {
+    fn attempt<T>(
+        &mut self,
+        fd: BorrowedFd<'_>,
+        call: impl FnOnce(BorrowedFd<'_>) -> io::Result<T>,
+    ) -> io::Result<Option<T>> {
         self.check_open()?;
-        match call() {
+        let was_just_reported = std::mem::take(&mut self.is_just_reported);
+        match call(fd) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                if was_just_reported {
+                    sys::socket::discard_error_queue(fd);
+                }
                 self.readiness.ready = false;
                 Ok(None)
             }
@@ -69,7 +80,7 @@ impl State {
 
 impl<S: Source> Gate<S> {
     pub(crate) fn new(fd: OwnedFd, kind: &'static str) -> io::Result<Self> {
-        let state = State { readiness: Readiness::new(), end: None, kind };
+        let state = State { readiness: Readiness::new(), end: None, is_just_reported: false, kind };
         Ok(Self(uv::Watcher::new(runtime::event_loop()?, fd, Promise(Mutex::new(state)))))
     }
 
@@ -94,7 +105,7 @@ impl<S: Source> Gate<S> {
         call: impl FnOnce(BorrowedFd<'_>) -> io::Result<T>,
     ) -> io::Result<Option<T>> {
         fork::check()?;
-        lock(self.state()).attempt(|| call(self.fd()))
+        lock(self.state()).attempt(self.fd(), call)
     }
 
     /// Like [`try_now`](Self::try_now), until `call` gives something other than `WouldBlock`.
@@ -110,7 +121,7 @@ impl<S: Source> Gate<S> {
             let outcome = watch.poll(cx, |state| {
                 let is_worth_trying = state.readiness.ready || state.end.is_some();
                 let outcome = is_worth_trying
-                    .then(|| state.attempt(|| call(self.fd())).transpose())
+                    .then(|| state.attempt(self.fd(), &mut call).transpose())
                     .flatten();
                 starts_watch = outcome.is_none() && state.readiness.claim_watch();
                 outcome
@@ -143,16 +154,22 @@ impl<S: Source> Gate<S> {
 
     pub(crate) fn describe(&self) -> HandleInfo {
         let state = lock(self.state());
-        let status = if state.end.is_some() { "closed" } else { "open" };
-        HandleInfo {
-            waiting_readers: state.readiness.waiters.len(),
-            ..HandleInfo::new(state.kind, status, Some(self.fd()))
-        }
+        let info = match state.end {
+            None => HandleInfo::new(state.kind, "open", Some(self.fd())),
+            // A query in flight would keep the port bound past `close`.
+            Some(_) => HandleInfo {
+                fd: Some(self.fd().as_raw_fd()),
+                ..HandleInfo::new(state.kind, "closed", None)
+            },
+        };
+        HandleInfo { waiting_readers: state.readiness.waiters.len(), ..info }
     }
 }
 
 impl<S: Source> Drop for Gate<S> {
     fn drop(&mut self) {
-        self.close();
+        if self.open_fd().is_ok() {
+            self.close();
+        }
     }
 }

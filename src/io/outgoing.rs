@@ -69,7 +69,8 @@ impl Drop for Outgoing {
 }
 
 /// Blocks until exit would cut no stream short: everything sent or fed, on open and closed streams,
-/// has reached its peer, or its connection has failed. Exit itself waits for nothing.
+/// has reached its peer, or its connection has failed; and every datagram is in the kernel. Exit
+/// itself waits for nothing.
 ///
 /// It may be called on any thread, and inside a task. A failure of one connection is that stream's
 /// to report, not this call's.

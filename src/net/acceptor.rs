@@ -19,7 +19,7 @@ use crate::sys::socket;
 use crate::time::sleep;
 use crate::uv::ForReading;
 
-pub(super) static LISTENERS: Registry<Acceptor> = Registry::new();
+pub(super) static LISTENERS: Registry<Gate<ForReading>> = Registry::new();
 
 /// How long to wait before trying again when descriptors or memory have run out.
 const BACK_OFF: Duration = Duration::from_millis(25);
@@ -31,7 +31,7 @@ const REPORT_GAP: Duration = Duration::from_secs(5);
 const MOST_SKIPS: usize = 64;
 
 pub(super) struct Acceptor {
-    pub(super) gate: Gate<ForReading>,
+    pub(super) gate: Arc<Gate<ForReading>>,
     /// Whether a duplicate may exist, which could make the socket blocking.
     is_exposed: AtomicBool,
     last_report: Mutex<Option<Instant>>,
@@ -40,8 +40,13 @@ pub(super) struct Acceptor {
 
 impl Acceptor {
     pub(super) fn new(socket: Socket, is_exposed: bool) -> io::Result<Arc<Self>> {
-        let (gate, is_exposed) = (Gate::new(socket.into(), "tcp listener")?, is_exposed.into());
-        Ok(LISTENERS.add(|key| Self { gate, is_exposed, last_report: Mutex::default(), key }))
+        let (gate, key) = LISTENERS.add_part(Gate::new(socket.into(), "tcp listener")?);
+        Ok(Arc::new(Self {
+            gate,
+            is_exposed: is_exposed.into(),
+            last_report: Mutex::default(),
+            key,
+        }))
     }
 
     pub(super) fn expose(&self) -> BorrowedFd<'_> {
@@ -95,6 +100,7 @@ impl Acceptor {
 impl Drop for Acceptor {
     fn drop(&mut self) {
         LISTENERS.remove(self.key);
+        self.gate.close();
     }
 }
 

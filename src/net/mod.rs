@@ -18,6 +18,6 @@ pub use udp::{Batch, UdpOptions, UdpSocket};
 
 /// What `dump` says of the listeners and UDP sockets.
 pub(crate) fn describe_all() -> impl Iterator<Item = crate::HandleInfo> {
-    let listeners = acceptor::LISTENERS.each().map(|listener| listener.gate.describe());
+    let listeners = acceptor::LISTENERS.each().map(|listener| listener.describe());
     listeners.chain(udp::SOCKETS.each().map(|socket| socket.describe()))
 }

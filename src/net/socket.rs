@@ -232,7 +232,9 @@ pub(super) fn bind_first<T: Send + 'static>(
 /// Checks a descriptor from elsewhere, since libuv aborts on one that cannot be polled.
 pub(super) fn adopt(socket: Socket, wanted: Type) -> io::Result<Socket> {
     crate::fork::check()?;
-    if socket.r#type()? != wanted || socket.local_addr()?.as_socket().is_none() {
+    let is_wanted =
+        socket.r#type()? == wanted && (wanted == Type::STREAM || sys::socket::is_udp(&socket));
+    if !is_wanted || socket.local_addr()?.as_socket().is_none() {
         let protocol = if wanted == Type::STREAM { "TCP" } else { "UDP" };
         return Err(invalid_input(format!("the descriptor is not a {protocol} socket")));
     }

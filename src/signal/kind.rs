@@ -1,6 +1,7 @@
 //! Signals by name.
 
 use std::ffi::c_int;
+use std::hash::{Hash, Hasher};
 use std::{fmt, io};
 
 use crate::error::invalid_input;
@@ -10,8 +11,8 @@ pub(super) const LIMIT: usize = 65;
 
 macro_rules! signal_kinds {
     ($($kind:ident = $constant:ident, $doc:literal;)*) => {
-        /// Which signal. It prints as its C name, such as `SIGINT`.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        /// Which signal. It prints as its C name, such as `SIGINT`, and compares by number.
+        #[derive(Clone, Copy, Debug, Eq)]
         #[non_exhaustive]
         pub enum SignalKind {
             $(#[doc = concat!("`", stringify!($constant), "`: ", $doc)] $kind,)*
@@ -49,7 +50,7 @@ macro_rules! signal_kinds {
 signal_kinds! {
     Hangup = SIGHUP, "The terminal has gone; for a daemon, a request to reload.";
     Interrupt = SIGINT, "Ctrl-C.";
-    Quit = SIGQUIT, "Ctrl-\\.";
+    Quit = SIGQUIT, "Ctrl-backslash.";
     Trap = SIGTRAP, "A breakpoint.";
     Abort = SIGABRT, "An abort. A watcher does not stop `abort` itself from ending the process.";
     User1 = SIGUSR1, "For the program's own use.";
@@ -90,6 +91,7 @@ impl SignalKind {
         let number = self.as_raw();
         let why = match UNWATCHABLE.iter().find(|entry| entry.0 == number) {
             Some(entry) => entry.2,
+            None if number == libc::SIGTRAP && cfg!(target_arch = "aarch64") => FAULT,
             None if (1..LIMIT as c_int).contains(&number)
                 && crate::sys::signal::Disposition::of(number).is_ok() =>
             {
@@ -98,6 +100,18 @@ impl SignalKind {
             None => "there is no such signal, or the C library keeps it for itself",
         };
         Err(invalid_input(format!("{self} cannot be watched: {why}")))
+    }
+}
+
+impl PartialEq for SignalKind {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_raw() == other.as_raw()
+    }
+}
+
+impl Hash for SignalKind {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.as_raw().hash(hasher);
     }
 }
 

@@ -1,35 +1,33 @@
-//! One signal number: its one libuv handle, the count of its deliveries, and its disposition.
+//! One signal number: its one libuv handle, the count of its deliveries, and its watchers.
 
+use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::io;
-use std::sync::{Mutex, Once, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
-use super::SignalKind;
 use super::kind::LIMIT;
+use super::{SignalKind, dispositions};
 use crate::lock::lock;
 use crate::registry::HandleInfo;
 use crate::runtime;
-use crate::sys::signal::Disposition;
 use crate::uv::{self, Held};
 use crate::waiters::{Waiters, Watched};
 
 static LINES: [OnceLock<uv::Signal<Line>>; LIMIT] = [const { OnceLock::new() }; LIMIT];
 
+/// The last delivery that a repeating watcher wants: none is.
+pub(super) const NO_LAST: u64 = u64::MAX;
+
 /// The promise that libuv resolves for each delivery.
-#[derive(Default)]
 pub(super) struct Line(pub(super) Mutex<State>);
 
 #[derive(Default)]
 pub(super) struct State {
+    number: c_int,
     pub(super) deliveries: u64,
     pub(super) waiters: Waiters,
-    repeating: usize,
-    /// Those that the next delivery ends.
-    one_shots: usize,
-    /// libuv's handler, once it has been installed.
-    ours: Option<Disposition>,
-    /// What to put back, while ours is installed.
-    earlier: Option<Disposition>,
+    /// How many watchers there are, by the last delivery that they want.
+    watchers: BTreeMap<u64, usize>,
 }
 
 impl Watched for State {
@@ -39,67 +37,54 @@ impl Watched for State {
 }
 
 impl State {
-    fn watchers(&mut self, is_one_shot: bool) -> &mut usize {
-        if is_one_shot { &mut self.one_shots } else { &mut self.repeating }
+    /// Removes a watcher whose `last` delivery has not come.
+    pub(super) fn leave(&mut self, last: u64) {
+        match self.watchers.get_mut(&last) {
+            Some(count @ 2..) => *count -= 1,
+            _ => self.remove_all(last),
+        }
     }
 
-    pub(super) fn leave(&mut self, is_one_shot: bool) {
-        *self.watchers(is_one_shot) -= 1;
-        self.restore_if_unwatched();
-    }
-
-    fn restore_if_unwatched(&mut self) {
-        if let Some(earlier) = self.earlier.take_if(|_| self.repeating + self.one_shots == 0) {
-            earlier.restore();
+    fn remove_all(&mut self, last: u64) {
+        if self.watchers.remove(&last).is_some() && self.watchers.is_empty() {
+            dispositions::restore(self.number);
         }
     }
 }
 
 impl uv::Caught for Line {
     fn resolve(&self, held: &Held) {
-        let mut state = lock(&self.0);
+        let state = &mut *lock(&self.0);
         state.deliveries += 1;
-        state.one_shots = 0;
-        state.restore_if_unwatched();
+        state.remove_all(state.deliveries);
         state.waiters.take().for_each(|waker| held.wake_later(waker));
     }
 }
 
-/// Adds a watcher, with the handler installed before it returns. Gives the deliveries so far.
+/// Adds a watcher, with the handler installed before it returns. Gives the count of deliveries that
+/// are from before it.
 pub(super) fn join(kind: SignalKind, is_one_shot: bool) -> io::Result<(&'static Line, u64)> {
     let (index, number) = (kind.watchable()?, kind.as_raw());
     let event_loop = runtime::event_loop()?;
-    static FORK_HANDLER: Once = Once::new();
-    FORK_HANDLER.call_once(|| crate::sys::process::after_fork(restore_in_child));
-
-    let handle = LINES[index].get_or_init(|| uv::Signal::new(event_loop, Line::default()));
-    let deliveries = handle.set_up(number, move |line, start| {
+    dispositions::guard_forks();
+    let line = || Line(Mutex::new(State { number, ..State::default() }));
+    let handle = LINES[index].get_or_init(|| uv::Signal::new(event_loop, line()));
+    let before = handle.set_up(number, move |line, on_their_way, start| {
         let mut state = lock(&line.0);
-        if state.earlier.is_none() {
-            let earlier = Disposition::of(number)?;
-            match state.ours {
-                Some(ours) => ours.restore(),
-                None => start()?,
-            }
-            (state.ours, state.earlier) = (Some(Disposition::of(number)?), Some(earlier));
-        }
-        *state.watchers(is_one_shot) += 1;
-        io::Result::Ok(state.deliveries)
+        dispositions::install(number, || Ok(start()?))?;
+        let before = state.deliveries + on_their_way;
+        *state.watchers.entry(if is_one_shot { before + 1 } else { NO_LAST }).or_default() += 1;
+        io::Result::Ok(before)
     })?;
-    Ok((handle.promise(), deliveries))
-}
-
-/// libuv's handler would report a forked child's signals to the parent.
-extern "C" fn restore_in_child() {
-    let states = LINES.iter().filter_map(|line| line.get()?.promise().0.try_lock().ok());
-    states.filter_map(|mut state| state.earlier.take()).for_each(|earlier| earlier.restore());
+    Ok((handle.promise(), before))
 }
 
 /// One entry for each signal that is being watched.
 pub(crate) fn describe_all() -> impl Iterator<Item = HandleInfo> {
-    LINES.iter().zip(0 as c_int..).filter_map(|(line, number)| {
+    LINES.iter().filter_map(|line| {
         let state = lock(&line.get()?.promise().0);
-        let info = HandleInfo::new("signal", &SignalKind::from_raw(number).to_string(), None);
-        state.earlier.map(|_| HandleInfo { waiting_readers: state.waiters.len(), ..info })
+        let info = HandleInfo::new("signal", &SignalKind::from_raw(state.number).to_string(), None);
+        (!state.watchers.is_empty())
+            .then(|| HandleInfo { waiting_readers: state.waiters.len(), ..info })
     })
 }

@@ -1,5 +1,6 @@
 //! Waiting for signals.
 
+mod dispositions;
 mod kind;
 mod line;
 mod watcher;

@@ -10,7 +10,7 @@ use std::{fmt, io};
 use futures_core::Stream;
 
 use super::SignalKind;
-use super::line::{self, Line, State};
+use super::line::{self, Line, NO_LAST, State};
 use crate::error::Stopped;
 use crate::fork;
 use crate::lock::lock;
@@ -152,7 +152,7 @@ impl Shared {
         let mut state = lock(&self.line.0);
         let has_fired = self.is_one_shot && state.deliveries > self.seen.load(Relaxed);
         if !has_fired && !self.stopped.swap(true, Relaxed) {
-            state.leave(self.is_one_shot);
+            state.leave(if self.is_one_shot { self.seen.load(Relaxed) + 1 } else { NO_LAST });
             let waiters = state.waiters.take();
             drop(state);
             waiters.wake();

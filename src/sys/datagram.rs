@@ -81,6 +81,9 @@ pub(crate) fn recv_some(
 /// Forgets the peer, and keeps the local port.
 pub(crate) fn disconnect(fd: BorrowedFd<'_>) -> io::Result<()> {
     let socket = SockRef::from(&fd);
+    if socket.peer_addr().is_err() {
+        return Ok(());
+    }
     let port = socket.local_addr()?.as_socket().map_or(0, |address| address.port());
     // SAFETY: all zeroes is an address of family `AF_UNSPEC`, and the length is its own.
     let outcome = syscall(|| unsafe {

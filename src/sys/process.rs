@@ -11,6 +11,16 @@ pub(crate) fn after_fork(handler: extern "C" fn()) {
     unsafe { libc::pthread_atfork(None, None, Some(handler)) };
 }
 
+/// Has these run before every later `fork`, and after it in the parent and in the child.
+pub(crate) fn around_fork(
+    before: extern "C" fn(),
+    parent: extern "C" fn(),
+    child: extern "C" fn(),
+) {
+    // SAFETY: the handlers are safe functions that live as long as the program.
+    unsafe { libc::pthread_atfork(Some(before), Some(parent), Some(child)) };
+}
+
 /// Has `handler` run at `exit`.
 pub(crate) fn at_exit(handler: extern "C" fn()) {
     // SAFETY: the handler is a safe function that lives as long as the program.

@@ -20,9 +20,35 @@ impl Disposition {
         Ok(Self { number, action })
     }
 
+    pub(crate) fn is_current(&self) -> bool {
+        Self::of(self.number).is_ok_and(|now| now.action.sa_sigaction == self.action.sa_sigaction)
+    }
+
     /// It is async-signal-safe.
     pub(crate) fn restore(&self) {
         // SAFETY: this very action was installed for this signal before.
         unsafe { libc::sigaction(self.number, &raw const self.action, ptr::null_mut()) };
+    }
+}
+
+/// While this lives, its thread gets no signals.
+pub(crate) struct Blocked(libc::sigset_t);
+
+impl Blocked {
+    pub(crate) fn all() -> Self {
+        // SAFETY: all zeroes is a valid `sigset_t`, and each pointer is to a local.
+        unsafe {
+            let (mut all, mut before) = mem::zeroed();
+            libc::sigfillset(&raw mut all);
+            libc::pthread_sigmask(libc::SIG_BLOCK, &raw const all, &raw mut before);
+            Self(before)
+        }
+    }
+}
+
+impl Drop for Blocked {
+    fn drop(&mut self) {
+        // SAFETY: the set is valid, and the old one may be null.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &raw const self.0, ptr::null_mut()) };
     }
 }

@@ -113,6 +113,23 @@ pub(crate) fn is_disconnected(fd: BorrowedFd<'_>) -> bool {
     SockRef::from(&fd).peer_addr().is_err()
 }
 
+/// Empties the queue that options such as `IP_RECVERR` fill, which keeps a socket reported as ready.
+pub(crate) fn discard_error_queue(_fd: BorrowedFd<'_>) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the temporary is valid for writing.
+    (0..64)
+        .take_while(|_| unsafe { recv_to(_fd, &mut 0, 1, libc::MSG_ERRQUEUE) }.is_ok())
+        .for_each(drop);
+}
+
+/// Whether a datagram socket is UDP, rather than, say, for pings.
+pub(crate) fn is_udp(_socket: &Socket) -> bool {
+    #[cfg(target_os = "linux")]
+    return _socket.protocol().is_ok_and(|protocol| protocol == Some(socket2::Protocol::UDP));
+    #[cfg(not(target_os = "linux"))]
+    return true;
+}
+
 /// Whether the peer has ended its side, even if bytes are unread. Unlike a read, it takes no error.
 pub(crate) fn has_peer_ended(fd: BorrowedFd<'_>) -> bool {
     #[cfg(target_os = "linux")]

@@ -13,7 +13,8 @@ pub struct ResourceUsage {
     pub user_time: Duration,
     /// CPU time in the kernel.
     pub system_time: Duration,
-    /// The most bytes that were in physical memory at once.
+    /// The most bytes that were in physical memory at once. On Linux that includes the time before
+    /// `exec`, when the process was a copy of its parent.
     pub peak_resident_memory: u64,
     /// Shared memory, in bytes times clock ticks. Always 0 on Linux.
     pub shared_memory_integral: u64,

@@ -82,6 +82,7 @@ impl Loop {
             }
             libuv::uv_async_init(raw, &raw mut (*parts).interrupter, None);
             libuv::uv_timer_init(raw, &raw mut (*parts).time_limit);
+            super::signal::bar_starts_at_exit();
             if config.idle_time_accounting {
                 libuv::uv_loop_configure(raw, libuv::uv_loop_option_UV_METRICS_IDLE_TIME);
             }

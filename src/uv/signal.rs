@@ -5,7 +5,7 @@
 
 use std::ffi::c_int;
 use std::mem::ManuallyDrop;
-use std::sync::{Mutex, Once};
+use std::sync::Mutex;
 
 use libuv_sys2::uv_signal_t;
 
@@ -16,6 +16,16 @@ use crate::{fork, sys};
 
 /// libuv's destructor closes the pipe that guards its signal handles, and a start then aborts.
 static IS_EXITING: Mutex<bool> = Mutex::new(false);
+
+/// For the loop's creation. Exit handlers run before destructors.
+pub(super) fn bar_starts_at_exit() {
+    extern "C" fn bar_starts() {
+        if !fork::is_child() {
+            *lock(&IS_EXITING) = true;
+        }
+    }
+    sys::process::at_exit(bar_starts);
+}
 
 /// The promise of a [`Signal`].
 pub(crate) trait Caught: Send + Sync + 'static {
@@ -29,13 +39,6 @@ struct SignalKind<P>(P);
 
 impl<P: Caught> Signal<P> {
     pub(crate) fn new(event_loop: &'static Loop, promise: P) -> Self {
-        extern "C" fn bar_starts() {
-            if !fork::is_child() {
-                *lock(&IS_EXITING) = true;
-            }
-        }
-        static HOOK: Once = Once::new();
-        HOOK.call_once(|| sys::process::at_exit(bar_starts));
         Self(ManuallyDrop::new(Handle::new(event_loop, None, SignalKind(promise))))
     }
 
@@ -43,15 +46,15 @@ impl<P: Caught> Signal<P> {
         &self.0.kind().0
     }
 
-    /// Runs `set_up` under the loop's lock, with a function that installs libuv's handler for
-    /// `number`. Only its first call does that.
+    /// Runs `set_up` under the loop's lock, with how many signals are caught but not yet
+    /// resolved, and a function that installs libuv's handler for `number`, the first time.
     pub(crate) fn set_up<T: Send + 'static>(
         &self,
         number: c_int,
-        set_up: impl FnOnce(&P, &dyn Fn() -> Result<(), Code>) -> T + Send + 'static,
+        set_up: impl FnOnce(&P, u64, &dyn Fn() -> Result<(), Code>) -> T + Send + 'static,
     ) -> T {
         self.0.submit_and_wait(move |signal| {
-            set_up(&signal.kind().0, &|| {
+            set_up(&signal.kind().0, on_their_way(signal), &|| {
                 let is_exiting = lock(&IS_EXITING);
                 let raw = if *is_exiting { Err(Code::CANCELLED) } else { signal.open() }?;
                 // SAFETY: the lock is held, the handle is open, and libuv's destructor has not run.
@@ -59,6 +62,19 @@ impl<P: Caught> Signal<P> {
             })
         })
     }
+}
+
+fn on_their_way<P: Caught>(signal: Locked<'_, SignalKind<P>>) -> u64 {
+    if !signal.is_open() {
+        return 0;
+    }
+    let raw = signal.raw();
+    // SAFETY: the lock is held and the handle is open. The handler may be counting on another
+    // thread, after its message has been read, so the difference can be negative.
+    let difference = unsafe {
+        (&raw const (*raw).caught_signals).read_volatile().wrapping_sub((*raw).dispatched_signals)
+    };
+    difference.cast_signed().try_into().unwrap_or(0)
 }
 
 impl<P: Caught> Kind for SignalKind<P> {

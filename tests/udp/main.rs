@@ -4,6 +4,7 @@
 mod support;
 
 mod batch;
+mod errors;
 mod exchange;
 mod lifetime;
 mod multicast;

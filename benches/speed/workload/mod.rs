@@ -32,6 +32,7 @@ pub(crate) enum Workload {
     UdpBursts(Sending),
     UdpEcho,
     Signal(Raiser),
+    SignalInBlockOn,
 }
 
 impl Workload {
@@ -53,6 +54,9 @@ impl Workload {
             Self::Stall(trigger) => runtime.block_on(stall::measure(runtime, trigger, timing)),
             Self::UdpBursts(sending) => runtime.in_task(udp::send_bursts::<R>(sending, timing)),
             Self::UdpEcho => runtime.in_task(udp::round_trips(runtime, timing)),
+            Self::SignalInBlockOn => {
+                runtime.block_on(signals::median_latency::<R>(Raiser::Task, timing))
+            }
             Self::Signal(raiser) => runtime.in_task(signals::median_latency::<R>(raiser, timing)),
         }
     }

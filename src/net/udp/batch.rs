@@ -18,8 +18,8 @@ const LARGEST: usize = 65_535;
 /// # async fn serve(socket: uvtask::net::UdpSocket) -> std::io::Result<()> {
 /// let mut batch = uvtask::net::Batch::new(32, 1500);
 /// socket.recv_batch(&mut batch).await?;
-/// for datagram in batch.iter() {
-///     let (bytes, sender) = datagram?;
+/// // This passes over any that were too long.
+/// for (bytes, sender) in batch.iter().flatten() {
 ///     println!("{} bytes from {sender}", bytes.len());
 /// }
 /// # Ok(()) }

@@ -13,7 +13,8 @@ use crate::sys::datagram::set_source_membership_v6;
 /// Multicast.
 ///
 /// An IPv4 interface is named by its address and an IPv6 one by its index. `0.0.0.0` and 0 leave
-/// the choice to the system. Addresses may be given by value or by reference.
+/// the choice to the system. Addresses may be given by value or by reference. The `_v6`
+/// calls fail on an IPv4 socket. What leaves by the loopback interface always comes back.
 impl UdpSocket {
     /// Starts receiving what is sent to the IPv4 `group` on `interface`.
     ///

@@ -12,7 +12,8 @@ impl UdpSocket {
     ///
     /// # Errors
     ///
-    /// `EMSGSIZE` if it is longer than `buffer`; it is then gone. On a connected socket, an ICMP
+    /// `EMSGSIZE`, as [`error_name`](crate::error_name) tells, if it is longer than `buffer`; it is
+    /// then gone. On a connected socket, an ICMP
     /// error such as [`ConnectionRefused`](io::ErrorKind::ConnectionRefused). The socket stays usable
     /// after both. Also if it is closed.
     ///
@@ -84,8 +85,9 @@ impl UdpSocket {
     /// Dropping the future loses no datagram.
     pub async fn recv_batch(&self, batch: &mut Batch) -> io::Result<usize> {
         let Batch { buffer, slot, arrivals } = batch;
-        arrivals.clear();
+        let old = arrivals.len();
         self.0.gate.wait(|fd| datagram::recv_some(fd, buffer, *slot, arrivals)).await?;
+        arrivals.drain(..old);
         Ok(arrivals.len())
     }
 }

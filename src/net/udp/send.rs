@@ -56,7 +56,7 @@ impl UdpSocket {
         data: &[u8],
         target: io::Result<Target>,
     ) -> Task<io::Result<usize>> {
-        if let Err(error) = self.0.gate.open_fd() {
+        if let Err(error) = self.0.gate.open_fd().and_then(|_| self.0.sender.reserve(data.len())) {
             return Task::ready(Err(error));
         }
         let (core, data) = (Arc::clone(&self.0), data.to_vec());
@@ -64,8 +64,11 @@ impl UdpSocket {
         let outgoing = crate::io::outgoing::Outgoing::begin();
         spawn_inline(async move {
             let _outgoing = outgoing;
-            let address = core.choose(&addresses.await?)?;
-            core.send(&[(&data, Some(address))]).await
+            let addresses = addresses.await;
+            core.sender.give_back(data.len());
+            let send = core.send(&[(&data, Some(core.choose(&addresses?)?))]);
+            drop(core);
+            send.await
         })
     }
 
@@ -97,6 +100,7 @@ impl UdpSocket {
     /// # Errors
     ///
     /// The first error that [`send`](Self::send) would give. The other datagrams are still sent.
+    /// The kernel does not report an ICMP error that comes in the middle of a batch.
     pub fn send_batch(&self, datagrams: &[impl AsRef<[u8]>]) -> Task<io::Result<usize>> {
         self.0.send(&Vec::from_iter(datagrams.iter().map(|data| (data.as_ref(), None))))
     }

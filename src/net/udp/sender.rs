@@ -4,11 +4,13 @@ use std::collections::VecDeque;
 use std::io;
 use std::net::SocketAddr;
 use std::os::fd::BorrowedFd;
-use std::sync::atomic::{AtomicBool, Ordering::Acquire, Ordering::Release};
+use std::sync::atomic::{
+    AtomicBool, AtomicUsize, Ordering::Acquire, Ordering::Relaxed, Ordering::Release,
+};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::socket::Core;
+use super::socket::{Core, wrong_family};
 use crate::config::settings;
 use crate::error::closed;
 use crate::fork;
@@ -24,6 +26,9 @@ use crate::uv::ForWriting;
 /// What a queued datagram retains besides its bytes, at most.
 const OVERHEAD: usize = 256;
 
+/// What a send retains besides its bytes while its name is looked up.
+const LOOKUP_OVERHEAD: usize = 1024;
+
 /// How often to try again if there is no descriptor left to wait for room with.
 const RETRY: Duration = Duration::from_millis(1);
 
@@ -35,6 +40,8 @@ pub(super) struct Sender {
     /// Whether a flush is under way. Changed only under the queue's lock.
     is_flushing: AtomicBool,
     queue: Mutex<Queue>,
+    /// What the sends that wait for a name retain.
+    awaiting_names: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -72,8 +79,11 @@ impl Tally {
                 }
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
                 Err(error) => {
-                    let is_closed = error.raw_os_error() == Some(libc::ENOTSOCK);
-                    self.fail(if is_closed { closed("udp socket") } else { error });
+                    self.fail(match error.raw_os_error() {
+                        Some(libc::ENOTSOCK) => closed("udp socket"),
+                        Some(libc::EAFNOSUPPORT) => wrong_family(),
+                        _ => error,
+                    });
                     done += 1;
                 }
             }
@@ -97,6 +107,19 @@ impl Sender {
     pub(super) fn backlog(&self) -> (usize, usize) {
         let queue = lock(&self.queue);
         (queue.bytes, queue.count)
+    }
+
+    /// Counts a datagram that must wait for a name against the limit, until it is given back.
+    pub(super) fn reserve(&self, length: usize) -> io::Result<()> {
+        let add = |held| {
+            (held < settings().config.send_queue_limit).then_some(held + length + LOOKUP_OVERHEAD)
+        };
+        let reserved = self.awaiting_names.fetch_update(Relaxed, Relaxed, add);
+        reserved.map(drop).map_err(|_| io::Error::from_raw_os_error(libc::ENOBUFS))
+    }
+
+    pub(super) fn give_back(&self, length: usize) {
+        self.awaiting_names.fetch_sub(length + LOOKUP_OVERHEAD, Relaxed);
     }
 
     /// Call it once the socket is closed: the flush then wakes, and finds that its sends fail.
@@ -149,32 +172,39 @@ impl Core {
     }
 
     async fn flush(self: Arc<Self>, _outgoing: Outgoing) {
-        let room = self.watch_for_room();
-        while let Some(QueuedSend { datagrams, mut tally, promise }) = self.next_queued() {
+        let mut next = self.next_queued(&[]);
+        while let Some(QueuedSend { datagrams, mut tally, promise }) = next {
             let all: Vec<Datagram<'_>> =
                 datagrams.iter().map(|(bytes, to)| (&bytes[..], *to)).collect();
-            let mut rest = &all[..];
-            while !rest.is_empty() {
-                let mut attempt =
-                    || match tally.send(self.gate.fd(), &rest[..rest.len().min(MOST_AT_ONCE)]) {
-                        0 => Err(io::ErrorKind::WouldBlock.into()),
-                        done => Ok(done),
-                    };
-                let waited = match &room {
-                    Some(room) => room.wait(|_| attempt()).await.ok(),
-                    None => None,
-                };
-                match waited.or_else(|| attempt().ok()) {
-                    Some(done) => rest = &rest[done..],
-                    None => sleep(RETRY).await,
-                }
+            self.send_patiently(&all, &mut tally).await;
+            next = self.next_queued(&all);
+            if next.is_none() {
+                // Whoever hears of the last send may drop the socket and bind its port again.
+                drop(self);
+                return promise.resolve(tally.0);
             }
-            let mut queue = lock(&self.sender.queue);
-            queue.count -= 1;
-            queue.bytes -= length_of(&all);
-            queue.datagrams -= all.len();
-            drop(queue);
             promise.resolve(tally.0);
+        }
+    }
+
+    async fn send_patiently(&self, mut rest: &[Datagram<'_>], tally: &mut Tally) {
+        while !rest.is_empty() {
+            let mut attempt = |_: BorrowedFd<'_>| match tally
+                .send(self.gate.fd(), &rest[..rest.len().min(MOST_AT_ONCE)])
+            {
+                0 => Err(io::ErrorKind::WouldBlock.into()),
+                done => Ok(done),
+            };
+            if let Ok(done) = attempt(self.gate.fd()) {
+                rest = &rest[done..];
+            } else if let Some(room) = self.watch_for_room() {
+                let done = room.wait(attempt).await;
+                room.close();
+                lock(&self.sender.queue).room = None;
+                rest = &rest[done.unwrap_or(0)..];
+            } else {
+                sleep(RETRY).await;
+            }
         }
     }
 
@@ -186,12 +216,14 @@ impl Core {
         queue.room.clone()
     }
 
-    /// Ends the flush if there is none.
-    fn next_queued(&self) -> Option<QueuedSend> {
+    /// Strikes off a `finished` send, and takes the next, or else ends the flush.
+    fn next_queued(&self, finished: &[Datagram<'_>]) -> Option<QueuedSend> {
         let mut queue = lock(&self.sender.queue);
+        queue.count = queue.sends.len();
+        queue.bytes -= length_of(finished);
+        queue.datagrams -= finished.len();
         let next = queue.sends.pop_front();
         if next.is_none() {
-            // The flush still has the duplicate, so it is not closed under this lock.
             *queue = Queue::default();
             self.sender.is_flushing.store(false, Release);
         }

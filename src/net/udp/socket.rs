@@ -1,6 +1,7 @@
 //! [`UdpSocket`], the handle, and the state that its clones share.
 
 use std::net::SocketAddr;
+use std::ops::Deref;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::Arc;
 use std::{fmt, io};
@@ -17,7 +18,7 @@ use crate::registry::{HandleInfo, Registry};
 use crate::task::{Task, spawn_inline};
 use crate::{sys, uv};
 
-pub(crate) static SOCKETS: Registry<Core> = Registry::new();
+pub(crate) static SOCKETS: Registry<Parts> = Registry::new();
 
 /// A UDP socket. Clones share it, any number of tasks may send and receive at once, and dropping
 /// the last clone frees the port once every send is in the kernel.
@@ -35,14 +36,19 @@ pub(crate) static SOCKETS: Registry<Core> = Registry::new();
 #[derive(Clone)]
 pub struct UdpSocket(pub(super) Arc<Core>);
 
-pub(crate) struct Core {
-    pub(super) gate: Gate<uv::Udp>,
-    pub(super) sender: Sender,
-    pub(super) is_v6: bool,
+/// Owned by the handles and by unfinished sends. Dropping it frees the port.
+pub(super) struct Core {
+    parts: Arc<Parts>,
     key: usize,
 }
 
-impl Core {
+pub(crate) struct Parts {
+    pub(super) gate: Gate<uv::Udp>,
+    pub(super) sender: Sender,
+    pub(super) is_v6: bool,
+}
+
+impl Parts {
     pub(crate) fn describe(&self) -> HandleInfo {
         let (queued_bytes, waiting_writers) = self.sender.backlog();
         HandleInfo { queued_bytes, waiting_writers, ..self.gate.describe() }
@@ -52,13 +58,26 @@ impl Core {
     pub(super) fn choose(&self, addresses: &[SocketAddr]) -> io::Result<SocketAddr> {
         let own = addresses.iter().find(|address| address.is_ipv6() == self.is_v6);
         let chosen = own.or(addresses.first().filter(|_| self.is_v6));
-        chosen.copied().ok_or_else(|| invalid_input("an IPv4 socket cannot reach an IPv6 address"))
+        chosen.copied().ok_or_else(wrong_family)
     }
+}
+
+pub(super) fn wrong_family() -> io::Error {
+    invalid_input("an IPv4 socket cannot reach an IPv6 address")
 }
 
 impl Drop for Core {
     fn drop(&mut self) {
         SOCKETS.remove(self.key);
+        self.gate.close();
+    }
+}
+
+impl Deref for Core {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.parts
     }
 }
 
@@ -70,7 +89,8 @@ impl UdpSocket {
         }
         let is_v6 = socket.local_addr()?.is_ipv6();
         let gate = Gate::new(socket.into(), "udp socket")?;
-        Ok(Self(SOCKETS.add(|key| Core { gate, sender: Sender::default(), is_v6, key })))
+        let (parts, key) = SOCKETS.add_part(Parts { gate, sender: Sender::default(), is_v6 });
+        Ok(Self(Arc::new(Core { parts, key })))
     }
 
     /// Starts binding to the first of `address`'s addresses that this machine has. Port 0 picks a
@@ -113,7 +133,8 @@ impl UdpSocket {
         .cancel_on_drop()
     }
 
-    /// Undoes [`connect`](Self::connect). The socket keeps its port.
+    /// Undoes [`connect`](Self::connect). The socket keeps its port. Linux makes it bind again to one
+    /// that was picked for it, so let no other thread send during the call.
     ///
     /// # Errors
     ///
