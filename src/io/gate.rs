@@ -16,7 +16,8 @@ use crate::uv::{self, Code, Held, Interest, Source};
 use crate::waiters::{Waiters, Watch, Watched};
 use crate::{fork, sys};
 
-/// Dropping it closes the file at once.
+/// Its owner calls [`close`](Self::close). Dropping it closes the file only a little later, and a
+/// `dump` may be the one to drop it.
 pub(crate) struct Gate<S: Source>(uv::Watcher<S, Promise>);
 
 /// What libuv resolves when the descriptor is ready.
@@ -163,13 +164,5 @@ impl<S: Source> Gate<S> {
             },
         };
         HandleInfo { waiting_readers: state.readiness.waiters.len(), ..info }
-    }
-}
-
-impl<S: Source> Drop for Gate<S> {
-    fn drop(&mut self) {
-        if self.open_fd().is_ok() {
-            self.close();
-        }
     }
 }

@@ -92,7 +92,7 @@ pub fn drain(timeout: Duration) -> Result<(), TimedOut> {
     runtime::start();
     flush_all();
     let all_delivered = async {
-        waiters::until(&UNFINISHED, |unfinished| (unfinished.count == 0).then_some(())).await;
+        none_unfinished().await;
         // If input is unread at exit, the kernel resets the connection and drops what it holds.
         let (mut streams, mut checks) = (STREAMS.list(), Checks::new());
         loop {
@@ -102,9 +102,13 @@ pub fn drain(timeout: Duration) -> Result<(), TimedOut> {
             }
             checks.next().await;
         }
-        waiters::until(&UNFINISHED, |unfinished| (unfinished.count == 0).then_some(())).await;
+        none_unfinished().await;
     };
     runtime::wait(all_delivered.timeout(timeout))
+}
+
+fn none_unfinished() -> impl Future<Output = ()> {
+    waiters::until(&UNFINISHED, |unfinished| (unfinished.count == 0).then_some(()))
 }
 
 fn is_in_transit(core: &Arc<Core>) -> bool {
