@@ -37,6 +37,57 @@ unit_error!(
     Stopped, Other, "the timer was stopped"
 );
 
+/// Why a [`Context`](crate::sync::Context) was cancelled.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Reason {
+    /// Its time ran out.
+    Deadline,
+    /// The program or a server is stopping.
+    Shutdown,
+    /// Its work is no longer wanted.
+    Cancel,
+    /// A reason in the caller's words.
+    Custom(String),
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Deadline => "deadline",
+            Self::Shutdown => "shutdown",
+            Self::Cancel => "cancel",
+            Self::Custom(words) => words,
+        })
+    }
+}
+
+/// A [`Context`](crate::sync::Context) was cancelled before its work ended.
+///
+/// As an [`io::Error`] it is of kind [`TimedOut`](io::ErrorKind::TimedOut) after a deadline, and
+/// otherwise `ECANCELED`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Cancelled(pub Reason);
+
+impl fmt::Display for Cancelled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Reason::Cancel => f.write_str("cancelled"),
+            reason => write!(f, "cancelled: {reason}"),
+        }
+    }
+}
+
+impl Error for Cancelled {}
+
+impl From<Cancelled> for io::Error {
+    fn from(error: Cancelled) -> Self {
+        match error.0 {
+            Reason::Deadline => io::Error::new(io::ErrorKind::TimedOut, error),
+            _ => io::Error::other(error),
+        }
+    }
+}
+
 /// The payload of an error that has a libuv code but no `errno`.
 #[derive(Debug)]
 struct Coded {
@@ -76,7 +127,8 @@ pub(crate) fn code_of(error: &io::Error) -> Option<i32> {
         if let Some(coded) = inner.downcast_ref::<Coded>() {
             return Some(coded.code);
         }
-        if inner.is::<Dropped>() || inner.is::<Stopped>() {
+        let is_cancelled = inner.is::<Cancelled>() && error.kind() != io::ErrorKind::TimedOut;
+        if is_cancelled || inner.is::<Dropped>() || inner.is::<Stopped>() {
             return Some(-libc::ECANCELED);
         }
     }

@@ -40,6 +40,12 @@ pub mod system;
 
 pub mod io;
 
+mod group;
+
+mod combine;
+
+pub mod sync;
+
 pub mod time;
 
 mod task;
@@ -64,9 +70,16 @@ mod tests;
 
 pub use bytes::Bytes;
 
+#[doc(hidden)]
+pub use combine::arms as __select;
+pub use combine::{
+    Select, concurrently, concurrently_all, map_concurrent, race, race_all, try_concurrently,
+    try_concurrently_all, try_map_concurrent, try_race, try_race_all, wait_any,
+};
 pub use config::Config;
 pub use diagnostics::{Dump, Metrics, TaskInfo, dump, metrics};
-pub use error::{Dropped, Stopped, TimedOut};
+pub use error::{Cancelled, Dropped, Stopped, TimedOut};
+pub use group::{Child, ChildOutput, Scope, TaskSet, scope};
 pub use hook::{Unhandled, set_error_hook};
 pub use io::outgoing::drain;
 pub use registry::HandleInfo;

@@ -1,7 +1,11 @@
-//! Locking without poisoning.
+//! Locks without poisoning.
 
+use std::panic::RefUnwindSafe;
+pub(crate) use std::sync::OnceLock;
 use std::sync::atomic::Ordering;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{hint, thread};
 
 use try_lock::{Locked, TryLock};
 
@@ -17,3 +21,42 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) fn try_lock<T>(lock: &TryLock<T>) -> Option<Locked<'_, T>> {
     lock.try_lock_explicit(Ordering::Acquire, Ordering::Release)
 }
+
+/// A lock for a few instructions that never block or run user code. It costs one atomic operation
+/// where a mutex costs two, because nobody has to be woken: whoever finds it taken tries again.
+pub(crate) struct BriefLock<T>(TryLock<T>);
+
+impl<T> BriefLock<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(TryLock::new(value))
+    }
+
+    #[inline]
+    pub(crate) fn lock(&self) -> Locked<'_, T> {
+        try_lock(&self.0).unwrap_or_else(|| self.contend())
+    }
+
+    #[cold]
+    fn contend(&self) -> Locked<'_, T> {
+        let mut attempt = 0_u32;
+        loop {
+            match attempt {
+                0..6 => (0..4 << attempt).for_each(|_| hint::spin_loop()),
+                6..12 => thread::yield_now(),
+                // Yielding would never let a holder of lower priority run.
+                12..10_000 => thread::sleep(Duration::from_micros(20)),
+                _ => {
+                    // A fork may have left its holder behind.
+                    crate::fork::assert_parent();
+                    thread::sleep(Duration::from_millis(1));
+                }
+            }
+            attempt = attempt.saturating_add(1);
+            if let Some(locked) = try_lock(&self.0) {
+                return locked;
+            }
+        }
+    }
+}
+
+impl<T> RefUnwindSafe for BriefLock<T> {}

@@ -38,6 +38,10 @@ pub(crate) struct Wakers {
 }
 
 impl Waiters {
+    pub(crate) const fn new() -> Self {
+        Self { wakers: Wakers { first: None, others: None }, round: 0 }
+    }
+
     /// Enlists `waker` at `place`, and returns the waker that it replaces.
     #[inline]
     #[must_use = "drop the old waker after unlocking"]
@@ -84,6 +88,14 @@ impl Waiters {
 }
 
 impl Wakers {
+    #[inline]
+    pub(crate) fn push(&mut self, waker: Waker) {
+        match self.first {
+            None => self.first = Some(waker),
+            Some(_) => _ = self.others.get_or_insert_default().insert(waker),
+        }
+    }
+
     #[inline]
     pub(crate) fn for_each(self, mut each: impl FnMut(Waker)) {
         if let Some(first) = self.first {

@@ -120,7 +120,7 @@ impl<S: Source> Gate<S> {
             ready!(budget::poll_spend(cx));
             let mut starts_watch = false;
             let outcome = watch.poll(cx, |state| {
-                let is_worth_trying = state.readiness.ready || state.end.is_some();
+                let is_worth_trying = state.readiness.is_worth_trying() || state.end.is_some();
                 let outcome = is_worth_trying
                     .then(|| state.attempt(self.fd(), &mut call).transpose())
                     .flatten();

@@ -126,7 +126,7 @@ impl Received {
         if self.closed {
             return Err(Stall::Failed(Fault::Closed.into()));
         }
-        if self.end.is_none() && self.readiness.ready {
+        if self.end.is_none() && self.readiness.is_worth_trying() {
             if !budget::spend() {
                 return Err(Stall::Yield);
             }

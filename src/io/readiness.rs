@@ -3,6 +3,7 @@
 //! libuv reports a readable descriptor in every turn. So wrongly believing it unreadable costs one
 //! turn, and cannot lose a wake-up as long as somebody who waits has it watched.
 
+use crate::runtime::choice;
 use crate::uv::{Held, Interest};
 use crate::waiters::Waiters;
 
@@ -16,6 +17,12 @@ impl Readiness {
     /// Starts out ready, so that libuv hears of the descriptor only once a call would block.
     pub(super) fn new() -> Self {
         Self { waiters: Waiters::default(), ready: true, watched: false }
+    }
+
+    /// A caller that will not wait cannot afford that turn.
+    #[inline]
+    pub(super) fn is_worth_trying(&self) -> bool {
+        self.ready || choice::is_last_try()
     }
 
     /// For a waiter that has enlisted: whether it must start the watch, after unlocking.

@@ -73,6 +73,31 @@ pub(crate) fn poll_spend(cx: &Context<'_>) -> Poll<()> {
     Poll::Pending
 }
 
+/// Counts an operation on a buffer, or yields.
+#[inline]
+pub(crate) fn poll_spend_little(cx: &Context<'_>) -> Poll<()> {
+    if spend_little() {
+        return Poll::Ready(());
+    }
+    cx.waker().wake_by_ref();
+    Poll::Pending
+}
+
+/// Polls one of several futures that share a task. If those before it have used the budget up, it
+/// is lent another, so that they cannot starve it. The task still yields at its next chance.
+#[inline]
+pub(crate) fn lend<T>(poll: impl FnOnce() -> T) -> T {
+    let left = LEFT.get();
+    if left <= 0 {
+        refill();
+    }
+    let outcome = poll();
+    if left <= 0 {
+        LEFT.set(left);
+    }
+    outcome
+}
+
 #[inline]
 fn take(cost: i32) -> bool {
     let left = LEFT.get();

@@ -4,6 +4,7 @@ mod backstop;
 mod block_on;
 pub(crate) mod blocking;
 pub(crate) mod budget;
+pub(crate) mod choice;
 mod crew;
 mod crowding;
 mod driver;

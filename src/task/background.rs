@@ -67,13 +67,15 @@ impl<T, E: Into<Box<dyn Error + Send + Sync>>> BackgroundOutput for Result<T, E>
     }
 }
 
-impl BackgroundOutput for <fn() -> ! as never::Returns>::Type {
+impl BackgroundOutput for Never {
     fn into_error(self) -> Option<Box<dyn Error + Send + Sync>> {
         self
     }
 }
 
 /// Stable Rust can name `!` only as what a function returns.
+pub(crate) type Never = <fn() -> ! as never::Returns>::Type;
+
 mod never {
     #[allow(unreachable_pub)]
     pub trait Returns {

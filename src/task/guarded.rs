@@ -11,7 +11,7 @@ use crate::hook::{self, Panic};
 use crate::runtime::roll::Enrolment;
 
 /// Something that a task's future holds, and that is dropped right after it.
-pub(super) trait Companion {
+pub(crate) trait Companion {
     /// Whether the task must end without another poll.
     #[inline]
     fn dismisses(&self) -> bool {
@@ -39,12 +39,12 @@ impl<C: Companion> Companion for (Enrolment, C) {
 }
 
 /// How a task ended. If it is dropped unopened, a panic goes to the error hook.
-pub(super) struct Outcome<T>(Option<Result<T, Panic>>);
+pub(crate) struct Outcome<T>(Option<Result<T, Panic>>);
 
 impl<T> Outcome<T> {
     /// The output or the panic, or `None` if the task was dismissed.
     #[inline]
-    pub(super) fn open(mut self) -> Option<Result<T, Panic>> {
+    pub(crate) fn open(mut self) -> Option<Result<T, Panic>> {
         self.0.take()
     }
 }
@@ -68,7 +68,7 @@ impl<T> Drop for Outcome<T> {
 }
 
 pin_project! {
-    pub(super) struct Guarded<F, C> {
+    pub(crate) struct Guarded<F, C> {
         #[pin]
         future: Option<F>,
         companion: C,
@@ -83,7 +83,7 @@ pin_project! {
 
 impl<F, C> Guarded<F, C> {
     #[inline]
-    pub(super) fn new(future: F, companion: C) -> Self {
+    pub(crate) fn new(future: F, companion: C) -> Self {
         Self { future: Some(future), companion }
     }
 }

@@ -122,7 +122,7 @@ impl<T> Task<T> {
     }
 
     #[inline]
-    pub(super) fn poll_caught(&mut self, cx: &mut Context<'_>) -> Poll<Result<T, Panic>> {
+    pub(crate) fn poll_caught(&mut self, cx: &mut Context<'_>) -> Poll<Result<T, Panic>> {
         let result = match &mut self.source {
             Source::Spawned { task, .. } => std::task::ready!(poll_spawned(task, cx)),
             Source::Promised(pending) => Ok(std::task::ready!(Pin::new(pending).poll(cx))),

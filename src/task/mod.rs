@@ -9,7 +9,9 @@ mod shared;
 mod spawn;
 mod yield_now;
 
+pub(crate) use background::Never;
 pub use background::{BackgroundOutput, background};
+pub(crate) use guarded::{Guarded, Outcome};
 pub use handle::Task;
 pub use priority::Priority;
 pub use promise::Promise;

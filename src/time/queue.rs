@@ -10,6 +10,7 @@ use once_cell::sync::OnceCell;
 
 use super::wheel::{Key, Wheel};
 use crate::lock::lock;
+use crate::runtime::choice;
 use crate::sys::timerfd;
 use crate::uv::{self, Code, Held, Interest};
 use crate::{fork, runtime};
@@ -128,6 +129,10 @@ impl Entry {
     #[inline]
     pub(super) fn poll(&mut self, deadline: Time, waker: &Waker) -> Poll<()> {
         fork::assert_parent();
+        if choice::is_last_try() && deadline <= Time::now() {
+            self.cancel();
+            return Poll::Ready(());
+        }
         let Some(key) = self.0 else { return self.insert(deadline, waker) };
         let mut queue = lock(&QUEUE);
         let Some(enlisted) = queue.wheel.get_mut(key) else {

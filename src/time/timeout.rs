@@ -10,6 +10,7 @@ use pin_project_lite::pin_project;
 use super::{Sleep, sleep};
 use crate::error::TimedOut;
 use crate::runtime::budget;
+use crate::runtime::choice::{self, Stage};
 
 /// Adds time limits to every future.
 ///
@@ -63,8 +64,11 @@ impl<F: Future> Future for Timeout<F> {
             budget::refill();
         }
         let had_budget = budget::is_left();
-        if let Some(Poll::Ready(output)) =
-            this.future.as_mut().as_pin_mut().map(|future| future.poll(cx))
+        if let Some(Poll::Ready(output)) = this
+            .future
+            .as_mut()
+            .as_pin_mut()
+            .map(|future| choice::during(Stage::Rivalled, || future.poll(cx)))
         {
             return Poll::Ready(Ok(output));
         }

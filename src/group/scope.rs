@@ -1,0 +1,196 @@
+//! Children that end before the code that started them does.
+
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{self, Poll};
+use std::{fmt, panic};
+
+use super::members::Members;
+use crate::error::Reason;
+use crate::hook::Panic;
+use crate::promise::{self, Pending};
+use crate::sync::Context;
+use crate::task::{Guarded, Never, Outcome};
+
+/// Runs `body`, which may spawn children, and returns once the body and every child have ended.
+///
+/// The first error or panic, in the body or in a child, cancels the rest: their futures are dropped
+/// at their next `await`, and their destructors have run before this returns. Later errors are
+/// dropped. For children whose errors are their own, use a [`TaskSet`](crate::TaskSet).
+///
+/// ```
+/// let total = uvtask::block_on(uvtask::scope(async |s| {
+///     let left = s.spawn(async { "40".parse::<u32>() });
+///     let right = s.spawn(async { "2".parse::<u32>() });
+///     Ok(left.await + right.await)
+/// }));
+/// assert_eq!(total, Ok(42));
+/// ```
+///
+/// # Errors
+///
+/// The error that comes first in time.
+///
+/// # Panics
+///
+/// If the body or a child panicked, even after an error. Further panics go to the
+/// [error hook](crate::set_error_hook).
+///
+/// # Cancel safety
+///
+/// Dropping it cancels the children, but cannot wait for them.
+pub async fn scope<T, E>(body: impl AsyncFnOnce(&Scope<E>) -> Result<T, E>) -> Result<T, E> {
+    let scope = Scope { members: Members::new(Context::new()) };
+    let members = &scope.members;
+    let outcome = crate::select! {
+        biased;
+        () = members.has_record() => None,
+        outcome = Guarded::new(async { body(&scope).await }, ()) => outcome.open(),
+    };
+    let value = outcome.and_then(|result| members.judge(result));
+    members.all_gone().await;
+
+    let (mut first_error, mut first_panic) = (None, None);
+    for failure in members.take_records() {
+        match failure.open() {
+            Some(Ok(error)) => first_error = first_error.or(Some(error)),
+            Some(Err(payload)) if first_panic.is_none() => first_panic = Some(payload),
+            Some(Err(payload)) => crate::hook::report_panic(payload),
+            None => {}
+        }
+    }
+    match (first_panic, first_error, value) {
+        (Some(payload), ..) => panic::resume_unwind(payload),
+        (None, Some(error), _) => Err(error),
+        (None, None, Some(value)) => Ok(value),
+        (None, None, None) => unreachable!("a body gives no value only after a failure"),
+    }
+}
+
+/// What the body of a [`scope`] spawns its children with. `E` is the error that they share.
+pub struct Scope<E> {
+    /// Its records are the errors and panics.
+    members: Arc<Members<Outcome<E>>>,
+}
+
+impl<E> Members<Outcome<E>> {
+    /// Gives a success's value. A failure is recorded, and cancels everything.
+    fn judge<T>(&self, result: Result<Result<T, E>, Panic>) -> Option<T> {
+        let failure = match result {
+            Ok(Ok(value)) => return Some(value),
+            Ok(Err(error)) => Ok(error),
+            Err(payload) => Err(payload),
+        };
+        // First, so that it precedes the failures that cancelling causes.
+        self.record(failure.into());
+        self.dismiss(Reason::Cancel);
+        None
+    }
+}
+
+impl<E: Send + 'static> Scope<E> {
+    /// Starts a child on the workers. It ends with `()` or a `Result`.
+    ///
+    /// The handle gives its value, and need not be kept.
+    ///
+    /// # Panics
+    ///
+    /// In a child forked after the runtime's first use.
+    #[track_caller]
+    pub fn spawn<F>(&self, future: F) -> Child<'_, <F::Output as ChildOutput<E>>::Value>
+    where
+        F: Future<Output: ChildOutput<E, Value: Send + 'static>> + Send + 'static,
+    {
+        let (resolver, value) = promise::pair();
+        self.members.spawn(future, move |members, result| {
+            if let Some(value) = members.judge(result.map(ChildOutput::into_result)) {
+                resolver.resolve(value);
+            }
+            None
+        });
+        Child { value, scope: PhantomData }
+    }
+}
+
+impl<E> Scope<E> {
+    /// A context that is cancelled when the scope fails, ends or is dropped. It reaches work that
+    /// dropping a child does not, such as a thread or a blocking job.
+    pub fn context(&self) -> Context {
+        self.members.context.clone()
+    }
+}
+
+impl<E> Drop for Scope<E> {
+    fn drop(&mut self) {
+        self.members.dismiss(Reason::Cancel);
+    }
+}
+
+impl<E> fmt::Debug for Scope<E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scope").field("children", &self.members.counts().0).finish()
+    }
+}
+
+/// The value of a child of a [`scope`]. If the child fails it never comes, since the body that
+/// awaits it is cancelled.
+///
+/// # Cancel safety
+///
+/// Dropping it does not affect the child. Await `&mut child` to stop waiting and keep the value.
+pub struct Child<'scope, T> {
+    value: Pending<T>,
+    scope: PhantomData<&'scope ()>,
+}
+
+impl<T> Future for Child<'_, T> {
+    type Output = T;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<T> {
+        Pin::new(&mut self.value).poll(cx)
+    }
+}
+
+impl<T> fmt::Debug for Child<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Child").field("finished", &self.value.is_resolved()).finish()
+    }
+}
+
+/// What a child of a [`scope`] may end with: `()`, a `Result`, or nothing because it loops for ever.
+pub trait ChildOutput<E> {
+    /// What its [`Child`] gives.
+    type Value;
+
+    /// Its value.
+    ///
+    /// # Errors
+    ///
+    /// The error that ends the scope, if it is one.
+    fn into_result(self) -> Result<Self::Value, E>;
+}
+
+impl<E> ChildOutput<E> for () {
+    type Value = ();
+
+    fn into_result(self) -> Result<(), E> {
+        Ok(())
+    }
+}
+
+impl<T, E> ChildOutput<E> for Result<T, E> {
+    type Value = T;
+
+    fn into_result(self) -> Self {
+        self
+    }
+}
+
+impl<E> ChildOutput<E> for Never {
+    type Value = ();
+
+    fn into_result(self) -> Result<(), E> {
+        self
+    }
+}
