@@ -24,7 +24,7 @@
 //! - A **request** (connect, send, shutdown, a lookup) starts at once and returns a [`Task`], which
 //!   can be awaited, waited for on any thread, or chained.
 //! - A **wait** (accept, recv, tick) is a plain future that takes nothing until it completes, so it
-//!   can be dropped at any time, as a [timeout](time::TimeoutExt) does.
+//!   can be dropped at any time, as [`select!`] or a [timeout](time::TimeoutExt) does.
 //!
 //! Handles are `Send`, `Sync` and `Clone`, their methods take `&self`, and the last clone closes
 //! them. Errors are [`std::io::Error`]s, and [`error_name`] gives libuv's name for one.
@@ -100,6 +100,8 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/tasks.md")]
+#[doc = include_str!("../docs/combining.md")]
+#[doc = include_str!("../docs/sync.md")]
 #[doc = include_str!("../docs/tcp.md")]
 #[doc = include_str!("../docs/udp.md")]
 #[doc = include_str!("../docs/signals.md")]
