@@ -14,7 +14,8 @@
 /// - Of the arms that are ready, each is as likely to win. With `biased;` the first one does.
 /// - An arm whose guard is false is disabled, and its future is not evaluated. All guards are
 ///   evaluated before any future.
-/// - An arm whose output does not match its pattern is disabled, and that output is dropped.
+/// - An arm whose output does not match its pattern is disabled for the rest of this wait, and that
+///   output is dropped. So match errors such as `Lagged` in the handler.
 /// - `default` runs if no arm is ready at once. `else` runs if all are disabled.
 /// - The futures are dropped before the handler runs. So it may borrow what they did, and may use
 ///   `await`, `?`, `break`, `continue` and `return`.
@@ -134,6 +135,12 @@ macro_rules! __select {
             _ => ::core::unreachable!("the output has matched its pattern"),
         }
     }};
+
+    (@parse $($rest:tt)*) => {
+        ::core::compile_error!(
+            "each arm of select! is `pattern = future => handler,`; only a block may omit the comma"
+        )
+    };
 
     (@one $index:tt) => { 1 };
 

@@ -114,8 +114,11 @@ impl<E: Send + 'static> Scope<E> {
 }
 
 impl<E> Scope<E> {
-    /// A context that is cancelled when the scope fails, ends or is dropped. It reaches work that
-    /// dropping a child does not, such as a thread or a blocking job.
+    /// A context that is cancelled, with [`Reason::Cancel`], when the scope fails, is dropped, or has
+    /// outlived its children. It reaches work that dropping a child does not, such as a thread.
+    ///
+    /// A body that succeeds waits for its children. To stop one that only serves the others, have it
+    /// watch this context, and cancel that at the end of the body.
     pub fn context(&self) -> Context {
         self.members.context.clone()
     }
@@ -159,6 +162,7 @@ impl<T> fmt::Debug for Child<'_, T> {
 }
 
 /// What a child of a [`scope`] may end with: `()`, a `Result`, or nothing because it loops for ever.
+#[diagnostic::on_unimplemented(note = "end the child with `;`, or wrap its value in `Ok`")]
 pub trait ChildOutput<E> {
     /// What its [`Child`] gives.
     type Value;
@@ -187,6 +191,7 @@ impl<T, E> ChildOutput<E> for Result<T, E> {
     }
 }
 
+#[doc(hidden)]
 impl<E> ChildOutput<E> for Never {
     type Value = ();
 

@@ -13,7 +13,8 @@ use crate::sync::Context;
 use crate::task::{BackgroundOutput, Outcome, Priority, Task, spawn_with};
 use crate::time::sleep;
 
-/// Tasks that fail alone and stop together. Dropping its last clone cancels them.
+/// Tasks that fail alone and stop together. Dropping its last clone cancels them, and its
+/// context with [`Reason::Cancel`].
 ///
 /// A set from [`new`](Self::new) keeps each result for [`join_next`](Self::join_next). A server that
 /// never asks for them uses [`background`](Self::background):
@@ -76,8 +77,8 @@ impl<T> TaskSet<T> {
         self.len() == 0
     }
 
-    /// Waits for a child to end, and gives its result. `None` means that the set is empty; a
-    /// [`background`](Self::background) set gives only that. A cancelled child has no result.
+    /// Waits for a child to end, and gives its result. `None` means that the set is empty; on a
+    /// [`background`](Self::background) set it waits for that. A cancelled child has no result.
     ///
     /// ```
     /// let set = uvtask::TaskSet::new();
@@ -101,7 +102,8 @@ impl<T> TaskSet<T> {
 }
 
 impl<T: Send + 'static> TaskSet<T> {
-    /// Starts a child on the workers. Once a shutdown's grace has run out, it drops `future` instead.
+    /// Starts a child on the workers. It may be called during a shutdown; after one, it drops
+    /// `future` instead.
     ///
     /// # Panics
     ///
@@ -127,7 +129,8 @@ impl<T: Send + 'static> TaskSet<T> {
     ///
     /// It starts at once, and runs on if its task is dropped. The task gives the number of children
     /// that had to be dropped, once their destructors have run; one that is blocking its thread holds
-    /// that up. Results that were not joined can still be.
+    /// that up. Results that were not joined can still be. A child that awaits its own set's shutdown
+    /// is one of those that are dropped.
     ///
     /// # Panics
     ///

@@ -173,7 +173,7 @@ impl Context {
     }
 
     /// Spawns the future that `work` makes from a [child](Self::child) of this context. The child is
-    /// cancelled when the task ends, however it ends, and so is whatever was started under it.
+    /// cancelled with [`Reason::Cancel`] when the task ends, however it ends, and so is all below it.
     ///
     /// # Panics
     ///

@@ -50,6 +50,7 @@ impl<F: Future<Output: BackgroundOutput>> Future for Reporting<F> {
 }
 
 /// What a [`background`] task may end with: `()`, a `Result`, or nothing because it loops for ever.
+#[diagnostic::on_unimplemented(note = "end the task with `;`, or with a `Result`")]
 pub trait BackgroundOutput {
     /// The error to report, if there is one.
     fn into_error(self) -> Option<Box<dyn Error + Send + Sync>>;
@@ -67,6 +68,7 @@ impl<T, E: Into<Box<dyn Error + Send + Sync>>> BackgroundOutput for Result<T, E>
     }
 }
 
+#[doc(hidden)]
 impl BackgroundOutput for Never {
     fn into_error(self) -> Option<Box<dyn Error + Send + Sync>> {
         self

@@ -23,7 +23,7 @@ mod state;
 
 use std::sync::Arc;
 
-pub use receiver::{Iter, Receiver, TryRecvError};
+pub use receiver::{IntoIter, Iter, Receiver, TryRecvError};
 pub use sender::{Permit, Sender};
 use state::State;
 

@@ -39,6 +39,10 @@ pub enum TryRecvError {
 #[derive(Debug)]
 pub struct Iter<'a, T>(&'a Receiver<T>);
 
+/// Like [`Iter`], but owns its receiver.
+#[derive(Debug)]
+pub struct IntoIter<T>(Receiver<T>);
+
 impl<T> Receiver<T> {
     /// Waits for a value. `None` means that the channel is closed and empty.
     ///
@@ -53,8 +57,8 @@ impl<T> Receiver<T> {
 
     /// Takes a value if there is one now.
     ///
-    /// On a rendezvous that is the value of a waiting sender. A sender that is in a `select!` or a
-    /// timeout is only told to go ahead, and a later call gets its value.
+    /// On a rendezvous that is the value of a waiting sender. A sender that is in a `select!`, a race, a
+    /// timeout or `Context::run` is only told to go ahead, and a later call gets its value.
     ///
     /// # Errors
     ///
@@ -130,6 +134,23 @@ impl<'a, T> IntoIterator for &'a Receiver<T> {
 
     fn into_iter(self) -> Iter<'a, T> {
         self.iter()
+    }
+}
+
+impl<T> Iterator for IntoIter<T> {
+    type Item = T;
+
+    fn next(&mut self) -> Option<T> {
+        self.0.recv_blocking()
+    }
+}
+
+impl<T> IntoIterator for Receiver<T> {
+    type Item = T;
+    type IntoIter = IntoIter<T>;
+
+    fn into_iter(self) -> IntoIter<T> {
+        IntoIter(self)
     }
 }
 
