@@ -3,16 +3,13 @@
 //! It stops accepting, tells each client, and exits once they have all been told. A second Ctrl-C
 //! ends it at once.
 
-use std::future::poll_fn;
-use std::pin::pin;
-use std::task::Poll;
 use std::time::Duration;
 use std::{env, io};
 
 use uvtask::net::{TcpListener, TcpStream};
-use uvtask::prelude::*;
 use uvtask::signal::{Signal, SignalKind};
-use uvtask::{Task, spawn};
+use uvtask::sync::Context;
+use uvtask::{TaskSet, select};
 
 const LONGEST_LINE: usize = 1024;
 const GRACE: Duration = Duration::from_secs(5);
@@ -23,39 +20,27 @@ fn main() -> io::Result<()> {
     uvtask::block_on(async {
         let listener = TcpListener::bind(address).await?;
         println!("listening on {}", listener.local_addr()?);
-        let mut clients: Vec<Task<io::Result<()>>> = Vec::new();
-        while let Some(accepted) = unless(&stop, listener.accept()).await {
-            if clients.len() == clients.capacity() {
-                clients.retain(|client| !client.is_finished());
+        let clients = TaskSet::background();
+        loop {
+            select! {
+                accepted = listener.accept() => clients.spawn(serve(accepted?.0, clients.context())),
+                _ = stop.recv() => break,
             }
-            clients.push(spawn(serve(accepted?.0, stop.clone())));
         }
         listener.close();
-        let all_told = async {
-            for client in clients {
-                client.await.unwrap_or_else(|error| eprintln!("a client failed: {error}"));
-            }
-        };
-        all_told.timeout(GRACE).await?;
-        io::Result::Ok(())
+        match clients.shutdown(GRACE).await {
+            0 => Ok(()),
+            left => Err(io::Error::other(format!("{left} clients could not be told in time"))),
+        }
     })?;
     Ok(uvtask::drain(GRACE)?)
 }
 
-async fn serve(stream: TcpStream, stop: Signal) -> io::Result<()> {
-    while let Some(line) = unless(&stop, stream.read_line(LONGEST_LINE)).await {
+async fn serve(stream: TcpStream, stopping: Context) -> io::Result<()> {
+    // Only the read is cut short, since it loses nothing by that.
+    while let Ok(line) = stopping.run(stream.read_line(LONGEST_LINE)).await {
         let Some(line) = line? else { return Ok(()) };
         stream.send(line + "\n").await?;
     }
     stream.send("the server is stopping\n").await
-}
-
-/// Gives `None` once `stop` has fired. Accepts and reads lose nothing by being dropped then.
-async fn unless<T>(stop: &Signal, wait: impl Future<Output = T>) -> Option<T> {
-    let (mut stopped, mut wait) = (pin!(stop.recv()), pin!(wait));
-    poll_fn(|cx| match stopped.as_mut().poll(cx) {
-        Poll::Ready(_) => Poll::Ready(None),
-        Poll::Pending => wait.as_mut().poll(cx).map(Some),
-    })
-    .await
 }

@@ -178,3 +178,11 @@ fn the_debugging_example_shows_its_hang_and_its_leak() {
     let signs = ["open, readers 1", "running on uvtask-worker", "waiting for", "1 blocked"];
     assert!(signs.iter().all(|sign| report.contains(sign)), "{report}");
 }
+
+#[test]
+fn the_pipeline_loses_nothing_and_holds_its_producer_back() {
+    let output = succeed(&mut Command::new(example("pipeline")));
+    let peak = output.strip_prefix("sum of 200 squares: 2686700\npeak in flight: ");
+    let peak = peak.and_then(|rest| rest.strip_suffix(" of at most 22\n")).expect(&output);
+    assert!((1..=22).contains(&peak.parse::<u32>().unwrap()), "{output}");
+}
