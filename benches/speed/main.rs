@@ -14,6 +14,7 @@ mod driver;
 mod load;
 mod options;
 mod os;
+mod primitives;
 mod rows;
 mod runtime;
 mod sample;

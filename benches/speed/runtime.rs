@@ -5,15 +5,17 @@ use std::net::{SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use crate::case::Work;
+use crate::primitives::{Primitives, Toolkit};
 use crate::sample::Sample;
 use crate::service::{self, FrameBuffers, Service};
 use crate::window::Timing;
+use crate::workload::Workload;
 
 /// A peer keeps one buffer of this size for each echo connection, and its memory figure shows it.
 const ECHO_BUFFER_LEN: usize = 1024;
 
 /// A handle to a running executor with its timers, sockets and signals.
-pub(crate) trait Runtime: Copy + Send + Sync + 'static {
+pub(crate) trait Runtime: Primitives + Copy + Send + Sync + 'static {
     type Listener: Listener;
     type Datagrams: Datagrams;
     type UserSignal: UserSignal;
@@ -119,6 +121,18 @@ pub(crate) fn run(runtime: impl Runtime, work: Work, timing: Timing) -> io::Resu
     match work {
         Work::Served(load) => runtime.in_task(serve(runtime, load.service())),
         Work::InProcess(workload) => workload.run(runtime, timing),
+    }
+}
+
+/// Like [`run`], and also does the work that needs a [`Toolkit`].
+pub(crate) fn run_with_toolkit(
+    runtime: impl Runtime + Toolkit,
+    work: Work,
+    timing: Timing,
+) -> io::Result<Sample> {
+    match work {
+        Work::InProcess(Workload::Coordination(workload)) => Ok(workload.run(runtime, timing)),
+        _ => run(runtime, work, timing),
     }
 }
 

@@ -10,7 +10,7 @@ use std::io;
 use std::time::Duration;
 
 use crate::case::Case;
-use crate::runtime;
+use crate::runtime::{run, run_with_toolkit};
 use crate::sample::Sample;
 use crate::window::Timing;
 
@@ -56,16 +56,16 @@ impl Contender {
     pub(crate) fn run(self, case: &Case, timing: Timing) -> io::Result<Sample> {
         let work = case.work;
         match self {
-            Self::Uvtask => runtime::run(uvtask::Uvtask::start(case.setup)?, work, timing),
-            Self::Tokio => runtime::run(tokio::Tokio::multi_thread()?, work, timing),
-            Self::TokioCurrent => runtime::run(tokio::Tokio::current_thread()?, work, timing),
-            Self::Smol => runtime::run(smol::Smol::suited_to(work)?, work, timing),
+            Self::Uvtask => run_with_toolkit(uvtask::Uvtask::start(case.setup)?, work, timing),
+            Self::Tokio => run_with_toolkit(tokio::Tokio::multi_thread()?, work, timing),
+            Self::TokioCurrent => run_with_toolkit(tokio::Tokio::current_thread()?, work, timing),
+            Self::Smol => run(smol::Smol::suited_to(work)?, work, timing),
             Self::Libuv => libuv::run(work, timing),
             Self::Node => node::run(work, timing),
         }
     }
 }
 
-fn not_a_contender() -> io::Error {
+pub(crate) fn not_a_contender() -> io::Error {
     io::Error::other("this contender does not take part in this case")
 }

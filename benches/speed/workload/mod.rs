@@ -1,5 +1,8 @@
 //! Cases that need no load generator, written once for all the async runtimes.
 
+mod channels;
+mod coordination;
+mod locks;
 mod signals;
 mod stall;
 mod tasks;
@@ -8,10 +11,12 @@ mod udp;
 
 use std::io;
 
+use crate::contenders::not_a_contender;
 use crate::runtime::Runtime;
 use crate::sample::Sample;
 use crate::window::Timing;
 
+pub(crate) use coordination::Coordination;
 pub(crate) use signals::Raiser;
 pub(crate) use stall::Trigger;
 pub(crate) use udp::Sending;
@@ -33,6 +38,18 @@ pub(crate) enum Workload {
     UdpEcho,
     Signal(Raiser),
     SignalInBlockOn,
+    PingPong,
+    PingPongKib,
+    PingPongWithThread,
+    FanIn,
+    FanInUnbounded,
+    FanInFromThreads,
+    SelectEither,
+    MutexUncontended,
+    MutexContended,
+    RwLock,
+    Semaphore,
+    Coordination(Coordination),
 }
 
 impl Workload {
@@ -58,6 +75,28 @@ impl Workload {
                 runtime.block_on(signals::median_latency::<R>(Raiser::Task, timing))
             }
             Self::Signal(raiser) => runtime.in_task(signals::median_latency::<R>(raiser, timing)),
+            Self::PingPong => Ok(runtime.in_task(channels::ping_pong::<R, 1>(runtime, timing))),
+            Self::PingPongKib => Ok(runtime
+                .in_task(channels::ping_pong::<R, { channels::WORDS_IN_KIB }>(runtime, timing))),
+            Self::PingPongWithThread => Ok(channels::ping_pong_with_thread(runtime, timing)),
+            Self::FanIn => Ok(runtime.in_task(channels::fan_in_bounded(runtime, timing))),
+            Self::FanInUnbounded => {
+                Ok(runtime.in_task(channels::fan_in_unbounded(runtime, timing)))
+            }
+            Self::FanInFromThreads => Ok(channels::fan_in_from_threads(runtime, timing)),
+            Self::SelectEither => Ok(runtime.in_task(channels::select_either(runtime, timing))),
+            Self::MutexUncontended => Ok(runtime.in_task(locks::mutex_uncontended::<R>(timing))),
+            Self::MutexContended => Ok(runtime.in_task(locks::mutex_contended(runtime, timing))),
+            Self::RwLock => Ok(runtime.in_task(locks::rw_lock(runtime, timing))),
+            Self::Semaphore => Ok(runtime.in_task(locks::semaphore(runtime, timing))),
+            Self::Coordination(_) => Err(not_a_contender()),
         }
+    }
+}
+
+/// Joins tasks that are already running, in order.
+async fn join_all(tasks: Vec<impl Future<Output = ()>>) {
+    for task in tasks {
+        task.await;
     }
 }

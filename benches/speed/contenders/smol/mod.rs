@@ -1,5 +1,7 @@
 //! smol, on one thread unless the work is parallel.
 
+mod primitives;
+
 use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::time::Duration;
 use std::{future, io, thread};

@@ -1,5 +1,7 @@
 //! uvtask, through its public API.
 
+mod primitives;
+
 use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;

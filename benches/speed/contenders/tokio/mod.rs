@@ -1,5 +1,7 @@
 //! tokio, with either scheduler.
 
+mod primitives;
+
 use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
