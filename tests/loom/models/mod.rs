@@ -1,0 +1,43 @@
+//! The models. Each keeps both ends open until it has its result, since a close would wake
+//! whoever had been forgotten.
+
+mod barrier;
+mod broadcast;
+mod channel;
+mod members;
+mod notify;
+mod semaphore;
+mod stream_map;
+mod tree;
+
+use std::sync::Arc;
+
+use loom::thread::{self, JoinHandle};
+
+/// Runs `work` on another thread, which shares `shared`.
+fn beside<S: 'static, T: 'static>(
+    shared: &Arc<S>,
+    work: impl FnOnce(&Arc<S>) -> T + 'static,
+) -> Beside<T> {
+    let shared = Arc::clone(shared);
+    Beside(thread::spawn(move || work(&shared)))
+}
+
+#[must_use]
+struct Beside<T>(JoinHandle<T>);
+
+impl<T> Beside<T> {
+    fn join(self) -> T {
+        self.0.join().unwrap()
+    }
+}
+
+/// A value whose destructor stands for a user's.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Value(u8);
+
+impl Drop for Value {
+    fn drop(&mut self) {
+        crate::lock::assert_unlocked();
+    }
+}
