@@ -11,8 +11,8 @@ use uvtask::time::sleep;
 use uvtask::{block_on, concurrently_all, metrics, select, spawn};
 
 use crate::kit::{HOUR, assert_lasted, at_once, begun, boom, hold, panic_of, poll_with};
-use crate::probes::Tally;
-use crate::support::{eventually, isolated, ms, resident_bytes, run, watched};
+use crate::probes::{Tally, heap_bytes};
+use crate::support::{eventually, isolated, ms, run, watched};
 
 #[test]
 fn the_first_reason_sticks() {
@@ -101,7 +101,7 @@ fn a_million_finished_children_leave_nothing_behind() {
                     child.cancel(Reason::Cancel);
                 }
             }
-            resident_bytes()
+            heap_bytes()
         };
         let (before, after) = (churn(1000), churn(1_000_000));
         assert!(after < before + (1 << 20), "from {before} to {after} bytes");
@@ -119,7 +119,7 @@ fn a_long_loop_of_abandoned_waits_stays_flat() {
                     context.run(uvtask::yield_now()).await.unwrap();
                 }
             });
-            resident_bytes()
+            heap_bytes()
         };
         let (before, after) = (churn(1000), churn(200_000));
         assert!(after < before + (1 << 20), "from {before} to {after} bytes");

@@ -61,3 +61,10 @@ pub(crate) fn promised<T>(count: usize) -> (Vec<Promise<T>>, Vec<impl Future<Out
     let pairs = (0..count).map(|_| Promise::new());
     pairs.map(|(promise, task)| (promise, async { task.await.unwrap() })).unzip()
 }
+
+/// Resident memory less the program's code, of which one page fault can map a megabyte.
+pub(crate) fn heap_bytes() -> usize {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).unwrap();
+    line.trim().trim_end_matches(" kB").parse::<usize>().unwrap() << 10
+}

@@ -10,8 +10,8 @@ use crate::kit::{
     HOUR, OnDrop, assert_lasted, at_once, begun, boom, hold, listen_to_hook, next, panic_of,
     witness,
 };
-use crate::probes::{Tally, after_yields, promised};
-use crate::support::{eventually, isolated, ms, resident_bytes, run, watched};
+use crate::probes::{Tally, after_yields, heap_bytes, promised};
+use crate::support::{eventually, isolated, ms, run, watched};
 
 #[test]
 fn results_come_in_the_order_of_ending() {
@@ -96,7 +96,7 @@ fn a_background_set_stays_flat() {
                 }
                 assert_eq!(block_on(set.join_next()), None);
             }
-            resident_bytes()
+            heap_bytes()
         };
         let (before, after) = (churn(20), churn(400));
         assert_eq!((ended.get(), set.len()), (210_000, 0));
