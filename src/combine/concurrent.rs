@@ -25,8 +25,8 @@ use crate::runtime::budget;
 ///
 /// Dropping it drops the futures, and an output that has come.
 pub async fn concurrently<A, B>(a: impl Future<Output = A>, b: impl Future<Output = B>) -> (A, B) {
-    let Ok(both) = try_concurrently(a.map(Ok::<_, Infallible>), b.map(Ok)).await;
-    both
+    poll_fn(|cx| budget::poll_spend_little(cx)).await;
+    future::join(branch(a), branch(b)).await
 }
 
 /// Like [`concurrently`], but the first error ends it at once, and the other future is dropped.
@@ -42,12 +42,12 @@ pub async fn try_concurrently<A, B, E>(
     a: impl Future<Output = Result<A, E>>,
     b: impl Future<Output = Result<B, E>>,
 ) -> Result<(A, B), E> {
-    fn branch<F: Future>(future: F) -> impl Future<Output = F::Output> {
-        Branch { label: (), future }.map(|((), output)| output)
-    }
-
     poll_fn(|cx| budget::poll_spend_little(cx)).await;
     future::try_join(branch(a), branch(b)).await
+}
+
+fn branch<F: Future>(future: F) -> impl Future<Output = F::Output> {
+    Branch { label: (), future }.map(|((), output)| output)
 }
 
 /// Like [`concurrently`], for any number of futures. The outputs are in their order.

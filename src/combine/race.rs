@@ -124,6 +124,7 @@ impl<F: Future> Field<F> {
 /// Dropping it leaves the list as it is.
 pub fn wait_any<T>(tasks: &mut Vec<Task<T>>) -> impl Future<Output = Option<(usize, T)>> {
     poll_fn(|cx| {
+        ready!(budget::poll_spend_little(cx));
         for index in 0..tasks.len() {
             if let Poll::Ready(result) = tasks[index].poll_caught(cx) {
                 drop(tasks.remove(index));

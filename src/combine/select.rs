@@ -13,7 +13,7 @@
 ///
 /// - Of the arms that are ready, each is as likely to win. With `biased;` the first one does.
 /// - An arm whose guard is false is disabled, and its future is not evaluated. All guards are
-///   evaluated before any future.
+///   evaluated before any future. The future of a guarded arm cannot borrow a temporary.
 /// - An arm whose output does not match its pattern is disabled for the rest of this wait, and that
 ///   output is dropped. So match errors such as `Lagged` in the handler.
 /// - `default` runs if no arm is ready at once. `else` runs if all are disabled.
@@ -48,7 +48,8 @@
 ///
 /// # Cancel safety
 ///
-/// This crate's waits lose nothing by losing. A [`Task`](crate::Task) does what dropping it does, and
+/// A wait such as `recv`, `accept` or `lock` loses nothing by losing; each call's docs say.
+/// A [`Task`](crate::Task) does what dropping it does, and
 /// an `async` block loses its progress. To keep either for the next round, make it outside the loop
 /// and select on `&mut task` or a [pinned](std::pin::pin) block.
 #[macro_export]
@@ -120,7 +121,8 @@ macro_rules! __select {
         [$(($index:tt [$($is_enabled:ident $guard:expr)?] $future:expr, $pattern:pat, $handler:expr))*]
         [$has_default:tt $fallback:expr]
     ) => {{
-        let chosen = {
+        #[allow(unused_mut)]
+        let mut chosen = {
             $($(let $is_enabled: bool = $guard;)?)*
             $crate::__select::choose::<{ 0 $(+ $crate::__select!(@one $index))* }, _>(
                 $crate::__select::Rules { is_biased: $biased, has_default: $has_default },

@@ -16,6 +16,9 @@ use crate::sync::monitor::Monitor;
 use crate::task::{Guarded, Task, spawn};
 use crate::waiters::Waiters;
 
+/// An empty list keeps room for this many.
+const KEPT_SEATS: usize = 1024;
+
 /// A child may leave a record, `R`, when it ends.
 pub(super) struct Members<R> {
     pub(super) context: Context,
@@ -27,6 +30,8 @@ struct State<R> {
     admitted: u64,
     /// Whether the children have been told to go, and new ones are refused.
     is_dismissed: bool,
+    /// Whether the last child has gone, and no more can come.
+    is_closed: bool,
     records: VecDeque<R>,
     /// Woken by a record, and when the last child is gone.
     waiters: Waiters,
@@ -45,6 +50,7 @@ impl<R> Members<R> {
             alive: Slab::new(),
             admitted: 0,
             is_dismissed: false,
+            is_closed: false,
             records: VecDeque::new(),
             waiters: Waiters::new(),
         };
@@ -86,6 +92,20 @@ impl<R> Members<R> {
     pub(super) fn all_gone(&self) -> impl Future<Output = ()> {
         self.state
             .until(|state| &mut state.waiters, |state, _| state.alive.is_empty().then_some(()))
+    }
+
+    /// Like [`all_gone`](Self::all_gone), and refuses new children from that moment on.
+    pub(super) fn close(&self) -> impl Future<Output = ()> {
+        self.state.until(
+            |state| &mut state.waiters,
+            |state, _| {
+                state.alive.is_empty().then(|| (state.is_dismissed, state.is_closed) = (true, true))
+            },
+        )
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.state.read(|state| state.is_closed)
     }
 
     /// Cancels the children and their context, refuses new ones, and says how many it found.
@@ -174,6 +194,9 @@ impl<R> Drop for Membership<R> {
     fn drop(&mut self) {
         let seat = self.members.state.with(|state, later| {
             let seat = state.alive.remove(self.key);
+            if state.alive.is_empty() && state.alive.capacity() > KEPT_SEATS {
+                state.alive = Slab::new();
+            }
             if state.alive.is_empty() || self.record.is_some() {
                 state.records.extend(self.record.take());
                 later.wake_all(&mut state.waiters);

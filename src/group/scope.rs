@@ -1,15 +1,18 @@
 //! Children that end before the code that started them does.
 
 use std::marker::PhantomData;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{self, Poll};
 use std::{fmt, panic};
+
+use futures_util::future::{self, Either};
 
 use super::members::Members;
 use crate::error::Reason;
 use crate::hook::Panic;
 use crate::promise::{self, Pending};
+use crate::runtime::budget;
 use crate::sync::Context;
 use crate::task::{Guarded, Never, Outcome};
 
@@ -40,16 +43,22 @@ use crate::task::{Guarded, Never, Outcome};
 /// # Cancel safety
 ///
 /// Dropping it cancels the children, but cannot wait for them.
-pub async fn scope<T, E>(body: impl AsyncFnOnce(&Scope<E>) -> Result<T, E>) -> Result<T, E> {
-    let scope = Scope { members: Members::new(Context::new()) };
-    let members = &scope.members;
-    let outcome = crate::select! {
-        biased;
-        () = members.has_record() => None,
-        outcome = Guarded::new(async { body(&scope).await }, ()) => outcome.open(),
+pub async fn scope<T, E, F>(body: impl FnOnce(Scope<E>) -> F) -> Result<T, E>
+where
+    // With `AsyncFnOnce(&Scope<E>)`, the compiler cannot prove this `Send` if `E` has a lifetime.
+    F: Future<Output = Result<T, E>>,
+{
+    std::future::poll_fn(|cx| budget::poll_spend_little(cx)).await;
+    let owner = Owner(Members::new(Context::new()));
+    let members = &owner.0;
+    let scope = Scope { members: Arc::clone(members) };
+    let (failure, body) = (members.has_record(), Guarded::new(async { body(scope).await }, ()));
+    let outcome = match future::select(pin!(failure), pin!(body)).await {
+        Either::Left(_) => None,
+        Either::Right((outcome, _)) => outcome.open(),
     };
     let value = outcome.and_then(|result| members.judge(result));
-    members.all_gone().await;
+    members.close().await;
 
     let (mut first_error, mut first_panic) = (None, None);
     for failure in members.take_records() {
@@ -96,12 +105,13 @@ impl<E: Send + 'static> Scope<E> {
     ///
     /// # Panics
     ///
-    /// In a child forked after the runtime's first use.
+    /// If the scope has returned. In a child forked after the runtime's first use.
     #[track_caller]
     pub fn spawn<F>(&self, future: F) -> Child<'_, <F::Output as ChildOutput<E>>::Value>
     where
         F: Future<Output: ChildOutput<E, Value: Send + 'static>> + Send + 'static,
     {
+        assert!(!self.members.is_closed(), "spawn was called on a scope that has returned");
         let (resolver, value) = promise::pair();
         self.members.spawn(future, move |members, result| {
             if let Some(value) = members.judge(result.map(ChildOutput::into_result)) {
@@ -124,9 +134,11 @@ impl<E> Scope<E> {
     }
 }
 
-impl<E> Drop for Scope<E> {
+struct Owner<E>(Arc<Members<Outcome<E>>>);
+
+impl<E> Drop for Owner<E> {
     fn drop(&mut self) {
-        self.members.dismiss(Reason::Cancel);
+        self.0.dismiss(Reason::Cancel);
     }
 }
 

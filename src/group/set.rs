@@ -44,7 +44,7 @@ impl<T> TaskSet<T> {
         Self::reporting(None)
     }
 
-    /// A set that keeps no results, so that its memory follows the number of live children. An `Err`
+    /// A set that keeps no results, so that its memory follows the number of children that are alive at once. An `Err`
     /// or a panic goes to the [error hook](crate::set_error_hook), as from [`background`](crate::background).
     pub fn background() -> Self
     where

@@ -158,7 +158,8 @@ impl ByteStream {
     /// between frames.
     ///
     /// `parse` is shown the bytes that have come, up to `max`, whenever there are new ones. It
-    /// returns the frame and how many bytes that took, or `None` if it needs more. It runs with no
+    /// returns the frame and how many bytes that took, or `None` if it needs more. It sees a frame
+    /// from its start each time, so a parser of large frames should remember how far it got. It runs with no
     /// lock held, but other readers of this stream keep retrying until it returns, so it should not block.
     ///
     /// # Errors

@@ -83,17 +83,19 @@ pub(crate) fn poll_spend_little(cx: &Context<'_>) -> Poll<()> {
     Poll::Pending
 }
 
-/// Polls one of several futures that share a task. If those before it have used the budget up, it
-/// is lent another, so that they cannot starve it. The task still yields at its next chance.
+/// Polls one of several futures that share a task. If little of the budget is left it is lent a full
+/// one, so that its neighbours can neither starve it nor make it lose. What it spends still counts.
 #[inline]
 pub(crate) fn lend<T>(poll: impl FnOnce() -> T) -> T {
     let left = LEFT.get();
-    if left <= 0 {
+    let is_lent = left < FULL / 2;
+    if is_lent {
         refill();
     }
     let outcome = poll();
-    if left <= 0 {
-        LEFT.set(left);
+    if is_lent {
+        let spent = FULL - LEFT.get().max(0);
+        LEFT.set(left.min((left - spent).max(0)));
     }
     outcome
 }

@@ -38,9 +38,9 @@ impl Condvar {
     /// Dropping it leaves the mutex unlocked, and passes on a notification that was meant for it.
     pub async fn wait<'a, T: ?Sized>(&self, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
         let mut notified = self.0.notified();
-        let relock = MutexGuard::unlock_for_now(guard);
+        let mutex = MutexGuard::unlock(guard);
         poll_fn(|cx| notified.poll_peek(cx)).await;
-        let guard = relock.await;
+        let guard = mutex.lock().await;
         notified.use_up();
         guard
     }

@@ -21,7 +21,7 @@ type Node = tree::Node<Task<()>>;
 ///
 /// Cancelling interrupts nothing by itself: work awaits [`cancelled`](Self::cancelled), asks
 /// [`is_cancelled`](Self::is_cancelled), or is wrapped in [`run`](Self::run). Clones are the same
-/// node. Dropping one cancels nothing, and a node that nobody holds leaves the tree.
+/// node. Dropping one cancels nothing, and a node leaves the tree once nobody holds it or one below it.
 ///
 /// ```
 /// use uvtask::sync::{Cancelled, Context, Reason};
@@ -133,7 +133,7 @@ impl Context {
         self.deadline.as_ref().map(|deadline| deadline.at)
     }
 
-    /// How many contexts from this one down are held and not cancelled. It helps to find a leak.
+    /// How many contexts from this one down are in the tree and not cancelled. It helps to find a leak.
     pub fn count_alive(&self) -> usize {
         self.check_deadline();
         self.node.count_alive()
@@ -145,9 +145,16 @@ impl Context {
     ///
     /// It has no effect to lose.
     pub async fn cancelled(&self) -> Reason {
-        poll_fn(|cx| budget::poll_spend_little(cx)).await;
-        self.check_deadline();
-        self.node.cancelled().await
+        let (mut cancelled, mut is_first_poll) = (pin!(self.node.cancelled()), true);
+        poll_fn(|cx| {
+            ready!(budget::poll_spend_little(cx));
+            // Otherwise the alarm will wake it, which saves reading the clock in every poll.
+            if std::mem::take(&mut is_first_poll) || choice::is_last_try() {
+                self.check_deadline();
+            }
+            cancelled.as_mut().poll(cx)
+        })
+        .await
     }
 
     /// Awaits `future`, unless this context is cancelled first. Then the future is dropped, as by a

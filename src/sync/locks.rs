@@ -1,28 +1,41 @@
-//! async-lock's locks, made to count against a task's budget and to free a worker that blocks.
+//! Locks that may be held across an `await`: a value behind a [`Semaphore`].
+//!
+//! The `unsafe` here relies on one rule: a guard holds permits of its own lock's semaphore, all of
+//! them if it can write, and no permit is ever added.
+#![allow(unsafe_code)]
 
+use std::cell::UnsafeCell;
 use std::fmt;
-use std::future::poll_fn;
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
-use crate::runtime::{self, budget};
+use super::{Semaphore, SemaphorePermit};
+use crate::runtime;
+
+/// More than there can be readers, even if their guards are forgotten.
+const ALL_READERS: usize = usize::MAX / 2;
 
 /// A lock that may be held across an `await`. For a moment's use, [`std::sync::Mutex`] is simpler.
 ///
-/// Waiters are served in order. A newcomer may overtake them, until one has waited for half a
-/// millisecond. It is not recursive, and a panic unlocks it without poisoning.
+/// Waiters get it strictly in turn. It is not recursive, and a panic unlocks it without poisoning.
 ///
 /// ```
 /// let count = uvtask::sync::Mutex::new(1);
 /// uvtask::block_on(async { *count.lock().await += 1 });
 /// assert_eq!(count.into_inner(), 2);
 /// ```
-#[derive(Default)]
-pub struct Mutex<T: ?Sized>(async_lock::Mutex<T>);
+pub struct Mutex<T: ?Sized> {
+    turns: Semaphore,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: one thread at a time reaches the value, so it only has to be able to move between them.
+unsafe impl<T: Send + ?Sized> Sync for Mutex<T> {}
 
 /// A lock for many readers or one writer, which may be held across an `await`.
 ///
-/// New readers wait behind a waiting writer, so a task that reads twice at once can deadlock. A
-/// panic unlocks it without poisoning.
+/// Waiters get it strictly in turn, so neither kind starves, and a task that reads twice at once
+/// deadlocks if a writer comes between. A panic unlocks it without poisoning.
 ///
 /// ```
 /// let names = uvtask::sync::RwLock::new(vec!["a"]);
@@ -31,27 +44,38 @@ pub struct Mutex<T: ?Sized>(async_lock::Mutex<T>);
 ///     assert_eq!(names.read().await.len(), 2);
 /// });
 /// ```
-#[derive(Default)]
-pub struct RwLock<T: ?Sized>(async_lock::RwLock<T>);
+pub struct RwLock<T: ?Sized> {
+    turns: Semaphore,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: readers share the value, and a writer may move it to its own thread.
+unsafe impl<T: Send + Sync + ?Sized> Sync for RwLock<T> {}
 
 macro_rules! lock {
-    ($lock:ident) => {
+    ($lock:ident, $permits:expr, $try_look:ident) => {
         impl<T> $lock<T> {
             /// An unlocked lock around `value`.
             pub const fn new(value: T) -> Self {
-                Self(async_lock::$lock::new(value))
+                Self { turns: Semaphore::new($permits), value: UnsafeCell::new(value) }
             }
 
             /// Takes the value out.
             pub fn into_inner(self) -> T {
-                self.0.into_inner()
+                self.value.into_inner()
             }
         }
 
         impl<T: ?Sized> $lock<T> {
             /// The value, which nobody else can have borrowed.
             pub fn get_mut(&mut self) -> &mut T {
-                self.0.get_mut()
+                self.value.get_mut()
+            }
+        }
+
+        impl<T: Default> Default for $lock<T> {
+            fn default() -> Self {
+                Self::new(T::default())
             }
         }
 
@@ -63,7 +87,10 @@ macro_rules! lock {
 
         impl<T: fmt::Debug + ?Sized> fmt::Debug for $lock<T> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.0.fmt(f)
+                match self.$try_look() {
+                    Some(value) => f.debug_tuple(stringify!($lock)).field(&value).finish(),
+                    None => f.write_str(concat!(stringify!($lock), "(<locked>)")),
+                }
             }
         }
     };
@@ -71,7 +98,10 @@ macro_rules! lock {
 
 /// One kind of access: its guard, and the three ways to get it.
 macro_rules! access {
-    ($lock:ident, $guard:ident, $what:literal, $take:ident, $try_take:ident, $blocking:ident) => {
+    (
+        $lock:ident, $guard:ident, $permits:expr, $what:literal,
+        $take:ident, $try_take:ident, $blocking:ident
+    ) => {
         impl<T: ?Sized> $lock<T> {
             #[doc = concat!("Waits for ", $what, ".")]
             ///
@@ -80,17 +110,19 @@ macro_rules! access {
             /// Dropping it loses its turn. If the lock was offered to it, the next waiter gets it.
             #[inline]
             pub async fn $take(&self) -> $guard<'_, T> {
-                poll_fn(|cx| budget::poll_spend_little(cx)).await;
-                $guard(self.0.$take().await)
+                let _permit = self.turns.acquire_many($permits).await;
+                $guard { lock: self, _permit, _shares: PhantomData }
             }
 
             #[doc = concat!("Takes ", $what, " if that needs no wait.")]
             #[inline]
             pub fn $try_take(&self) -> Option<$guard<'_, T>> {
-                self.0.$try_take().map($guard)
+                let _permit = self.turns.try_acquire_many($permits)?;
+                Some($guard { lock: self, _permit, _shares: PhantomData })
             }
 
-            #[doc = concat!("Blocks this thread for ", $what, ", as [`Task::wait`](crate::Task::wait) does.")]
+            #[doc = concat!("Blocks this thread for ", $what, ",")]
+            /// as [`Task::wait`](crate::Task::wait) does.
             pub fn $blocking(&self) -> $guard<'_, T> {
                 self.$try_take().unwrap_or_else(|| runtime::wait(self.$take()))
             }
@@ -99,13 +131,19 @@ macro_rules! access {
         #[doc = concat!("Holds ", $what, " until it is dropped.")]
         #[must_use = "dropping a guard unlocks at once"]
         #[clippy::has_significant_drop]
-        pub struct $guard<'a, T: ?Sized>(async_lock::$guard<'a, T>);
+        pub struct $guard<'a, T: ?Sized> {
+            lock: &'a $lock<T>,
+            _permit: SemaphorePermit<'a>,
+            /// Sharing the guard shares the value, which must then be `Sync`.
+            _shares: PhantomData<&'a mut T>,
+        }
 
         impl<T: ?Sized> Deref for $guard<'_, T> {
             type Target = T;
 
             fn deref(&self) -> &T {
-                &self.0
+                // SAFETY: while this holds a permit, no other guard has them all.
+                unsafe { &*self.lock.value.get() }
             }
         }
 
@@ -123,29 +161,28 @@ macro_rules! access {
     };
 }
 
-lock!(Mutex);
-lock!(RwLock);
-access!(Mutex, MutexGuard, "the lock", lock, try_lock, lock_blocking);
-access!(RwLock, RwLockReadGuard, "shared access", read, try_read, read_blocking);
-access!(RwLock, RwLockWriteGuard, "sole access", write, try_write, write_blocking);
+lock!(Mutex, 1, try_lock);
+lock!(RwLock, ALL_READERS, try_read);
+access!(Mutex, MutexGuard, 1, "the lock", lock, try_lock, lock_blocking);
+access!(RwLock, RwLockReadGuard, 1, "shared access", read, try_read, read_blocking);
+access!(RwLock, RwLockWriteGuard, ALL_READERS, "sole access", write, try_write, write_blocking);
 
 impl<T: ?Sized> DerefMut for MutexGuard<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
-        &mut self.0
+        // SAFETY: this guard holds the only permit.
+        unsafe { &mut *self.lock.value.get() }
     }
 }
 
 impl<T: ?Sized> DerefMut for RwLockWriteGuard<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
-        &mut self.0
+        // SAFETY: this guard holds all the permits.
+        unsafe { &mut *self.lock.value.get() }
     }
 }
 
-impl<T: ?Sized> MutexGuard<'_, T> {
-    /// Unlocks, and gives a future that locks again.
-    pub(super) fn unlock_for_now(guard: Self) -> impl Future<Output = Self> {
-        let mutex = async_lock::MutexGuard::source(&guard.0);
-        drop(guard);
-        async { Self(mutex.lock().await) }
+impl<'a, T: ?Sized> MutexGuard<'a, T> {
+    pub(super) fn unlock(guard: Self) -> &'a Mutex<T> {
+        guard.lock
     }
 }

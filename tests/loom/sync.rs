@@ -11,6 +11,8 @@ pub mod channel;
 mod error;
 #[path = "../../src/sync/line.rs"]
 mod line;
+#[path = "../../src/sync/locks.rs"]
+pub mod locks;
 #[path = "../../src/sync/monitor.rs"]
 pub mod monitor;
 #[path = "../../src/sync/notify.rs"]
@@ -21,6 +23,8 @@ mod permits;
 pub mod semaphore;
 #[path = "../../src/sync/stream_map.rs"]
 pub mod stream_map;
+
+use semaphore::{Semaphore, SemaphorePermit};
 
 /// Stands in for a group's context, whose tree has models of its own.
 pub struct Context;

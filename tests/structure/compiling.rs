@@ -1,8 +1,5 @@
 //! Reasonable code that is hard on the macro, or on the compiler's proof that a future is `Send`.
-//!
-//! A test under `cfg(false)` does not compile yet, and would take the whole program with it.
 
-#[cfg(false)]
 #[test]
 fn a_pattern_may_bind_by_mutable_reference() {
     let last = crate::support::run(async {
@@ -11,20 +8,6 @@ fn a_pattern_may_bind_by_mutable_reference() {
     assert_eq!(last, Some('a'));
 }
 
-#[cfg(false)]
-#[test]
-fn a_guarded_future_may_borrow_a_temporary() {
-    async fn length(text: &str) -> usize {
-        text.len()
-    }
-
-    let length = crate::support::run(async {
-        uvtask::select! { n = length(&"ab".repeat(3)), if true => n }
-    });
-    assert_eq!(length, 6);
-}
-
-#[cfg(false)]
 #[test]
 fn a_scope_with_a_boxed_error_is_send() {
     type Error = Box<dyn std::error::Error + Send + Sync>;
@@ -34,7 +17,6 @@ fn a_scope_with_a_boxed_error_is_send() {
     assert_eq!(outcome.unwrap(), 7);
 }
 
-#[cfg(false)]
 #[test]
 fn a_pair_whose_outputs_have_lifetimes_is_send() {
     type Error = Box<dyn std::error::Error + Send + Sync>;
@@ -59,4 +41,18 @@ fn fallible_joins_and_races_with_a_boxed_error_are_send() {
         assert_eq!(uvtask::try_race(seven(), seven()).await.unwrap(), 7);
         assert_eq!(uvtask::try_race_all([seven()]).await.unwrap().unwrap(), 7);
     });
+}
+
+#[test]
+#[should_panic = "a scope that has returned"]
+fn a_scope_that_was_carried_out_of_its_body_refuses_children() {
+    let escaped = uvtask::block_on(uvtask::scope(|s| async { Ok::<_, ()>(s) })).unwrap();
+    escaped.spawn(async {});
+}
+
+#[test]
+fn a_receiver_can_be_iterated_by_value() {
+    let (sender, receiver) = uvtask::sync::channel::bounded(1);
+    std::thread::spawn(move || (1..=3).try_for_each(|n| sender.send_blocking(n)));
+    assert_eq!(Vec::from_iter(receiver), [1, 2, 3]);
 }

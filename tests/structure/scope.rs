@@ -45,9 +45,9 @@ fn one_failure_in_a_hundred_drops_the_others_before_it_is_returned() {
         run(async move {
             let dropped = Tally::default();
             let outcome = scope(async |s| {
-                spawn_stuck(s, 50, &dropped);
+                spawn_stuck(&s, 50, &dropped);
                 let failing = s.spawn(after_yields(3, Err::<(), _>(Fault("failed"))));
-                spawn_stuck(s, 49, &dropped);
+                spawn_stuck(&s, 49, &dropped);
                 if body_waits {
                     failing.await;
                     unreachable!("a failed child has no value");
@@ -64,7 +64,7 @@ fn an_error_in_the_body_drops_the_children() {
     run(async {
         let dropped = Tally::default();
         let outcome = scope(async |s| {
-            spawn_stuck(s, 10, &dropped);
+            spawn_stuck(&s, 10, &dropped);
             Err::<(), _>(Fault("body"))
         });
         assert_eq!((outcome.await, dropped.get()), (Err(Fault("body")), 10));
@@ -96,7 +96,7 @@ fn a_panic_reaches_the_caller_after_the_children_are_dropped() {
         watched(move || {
             let dropped = Tally::default();
             let scope = scope(async |s| {
-                spawn_stuck(s, 10, &dropped);
+                spawn_stuck(&s, 10, &dropped);
                 match in_body {
                     true => explode("boom").await?,
                     false => s.spawn(explode("boom")).await,
@@ -152,9 +152,9 @@ fn an_inner_scopes_error_ends_the_outer_one() {
         let dropped = Tally::default();
         let inner = dropped.clone();
         let outcome = scope(async |s| {
-            spawn_stuck(s, 5, &dropped);
+            spawn_stuck(&s, 5, &dropped);
             s.spawn(scope(async move |s| {
-                spawn_stuck(s, 5, &inner);
+                spawn_stuck(&s, 5, &inner);
                 yield_now().await;
                 Err::<(), _>(Fault("inner"))
             }));

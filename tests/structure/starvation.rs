@@ -145,3 +145,21 @@ loops_that_yield! {
         context.cancelled().await
     },
 }
+
+#[test]
+fn an_arm_that_is_ready_wins_however_little_budget_is_left() {
+    for spent in 4088..4100 {
+        run(async move {
+            let (sender, receiver) = channel::unbounded();
+            (0..spent + 2).for_each(|n| sender.try_send(n).unwrap());
+            for _ in 0..spent {
+                receiver.recv().await;
+            }
+            let pair = select! {
+                pair = async { (receiver.recv().await, receiver.recv().await) } => pair,
+                default => panic!("the arm was refused after {spent} operations"),
+            };
+            assert_eq!(pair, (Some(spent), Some(spent + 1)));
+        });
+    }
+}

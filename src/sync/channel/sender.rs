@@ -77,9 +77,10 @@ impl<T> Sender<T> {
     /// # Cancel safety
     ///
     /// It has no effect to lose.
-    pub fn closed(&self) -> impl Future<Output = ()> {
+    pub async fn closed(&self) {
+        poll_fn(|cx| budget::poll_spend_little(cx)).await;
         let check = |state: &mut State<T>, _: &mut _| state.is_closed.then_some(());
-        self.channel.until(|state| &mut state.awaiting_close, check)
+        self.channel.until(|state| &mut state.awaiting_close, check).await;
     }
 }
 

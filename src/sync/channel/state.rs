@@ -216,8 +216,9 @@ impl<T> State<T> {
 
 /// Receiving. `Some(None)` is the end of the channel.
 impl<T> State<T> {
+    /// A receiver that `has_waited` has made room, which a sender has been or will be called for.
     #[inline]
-    fn next(&mut self, later: &mut Later) -> Option<Option<T>> {
+    fn next(&mut self, has_waited: bool, later: &mut Later) -> Option<Option<T>> {
         if let Some(value) = self.values.pop_front() {
             if self.values.is_empty()
                 && self.values.capacity().saturating_mul(size_of::<T>()) > KEPT_BYTES
@@ -226,7 +227,8 @@ impl<T> State<T> {
             }
             return Some(Some(value));
         }
-        if let Some(offer @ Offer::Value(_)) = self.senders.front()
+        if !has_waited
+            && let Some(offer @ Offer::Value(_)) = self.senders.front()
             && let Offer::Value(value) = mem::replace(offer, Offer::Taken)
         {
             self.senders.call(later);
@@ -237,7 +239,7 @@ impl<T> State<T> {
 
     #[inline]
     pub(super) fn try_recv(&mut self, later: &mut Later) -> Option<Option<T>> {
-        let next = self.next(later);
+        let next = self.next(false, later);
         // A sender that is in a select must hand its value over itself, for a later try.
         if next.is_none() && self.reserved == 0 && self.senders.call(later) {
             self.reserved += 1;
@@ -253,7 +255,7 @@ impl<T> State<T> {
         waker: &Waker,
         later: &mut Later,
     ) -> Poll<Option<T>> {
-        let next = self.next(later);
+        let next = self.next(ticket.is_some(), later);
         match (&next, &*ticket) {
             (Some(_), _) => _ = ticket.take().map(|ticket| self.receivers.leave(ticket, later)),
             (None, Some(ticket)) => self.receivers.stay(ticket, waker, later),
@@ -277,7 +279,7 @@ impl<T> State<T> {
         waker: &Waker,
         later: &mut Later,
     ) -> Poll<Option<T>> {
-        let next = self.next(later);
+        let next = self.next(place.is_some(), later);
         let poll = later.wait_unless(next, &mut self.streams, place, waker);
         self.admit(later);
         poll

@@ -4,6 +4,7 @@
 mod barrier;
 mod broadcast;
 mod channel;
+mod locks;
 mod members;
 mod notify;
 mod semaphore;
