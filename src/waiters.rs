@@ -82,12 +82,16 @@ impl Waiters {
 
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
-        let Wakers { first, others } = &self.wakers;
-        first.is_none() && others.as_ref().is_none_or(|others| others.is_empty())
+        self.wakers.is_empty()
     }
 }
 
 impl Wakers {
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.first.is_none() && self.others.as_ref().is_none_or(|others| others.is_empty())
+    }
+
     #[inline]
     pub(crate) fn push(&mut self, waker: Waker) {
         match self.first {

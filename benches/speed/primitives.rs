@@ -1,7 +1,10 @@
 //! The runtimes' channels, locks and the like, so that they all run the same code.
 
+use std::borrow::Borrow;
+use std::fmt::Debug;
 use std::ops::{Deref, DerefMut};
 use std::pin::Pin;
+use std::sync::Arc;
 
 /// What a channel carries.
 pub(crate) trait Message: Copy + Send + Sync + 'static {}
@@ -29,7 +32,7 @@ pub(crate) trait Primitives {
 
 /// What uvtask and tokio have, and smol lacks.
 pub(crate) trait Toolkit: Primitives {
-    type Broadcast: Broadcast;
+    type Broadcast<T: News>: Broadcast<T>;
     type Notify: Notify;
     type Token: Token;
     type TaskSet: TaskSet;
@@ -71,21 +74,31 @@ pub(crate) trait Semaphore: Send + Sync + 'static {
 }
 
 /// The sender of a broadcast that overwrites when it is full.
-pub(crate) trait Broadcast: Send + 'static {
-    type Subscriber: Subscriber;
+pub(crate) trait Broadcast<T>: Send + 'static {
+    type Subscriber: Subscriber<T>;
 
     /// It starts with no subscriber.
     fn with_capacity(capacity: usize) -> Self;
     fn subscriber(&self) -> Self::Subscriber;
     /// Gives the number of subscribers.
-    fn publish(&self, value: usize) -> usize;
+    fn publish(&self, value: T) -> usize;
 }
 
 /// A receiver of a broadcast.
-pub(crate) trait Subscriber: Send + 'static {
+pub(crate) trait Subscriber<T>: Send + 'static {
     /// `None` means that the broadcast has closed. Lagging panics.
-    fn next(&mut self) -> impl Future<Output = Option<usize>> + Send;
+    fn next(&mut self) -> impl Future<Output = Option<T>> + Send;
 }
+
+/// What is broadcast: a number, inline or on the heap.
+pub(crate) trait News:
+    From<usize> + Borrow<usize> + Clone + Debug + Send + Sync + 'static
+{
+}
+
+impl News for usize {}
+
+impl News for Arc<usize> {}
 
 /// An event without a value.
 pub(crate) trait Notify: Default + Send + Sync + 'static {

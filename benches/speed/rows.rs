@@ -380,6 +380,12 @@ fn coordination() -> Vec<Case> {
         broadcast("broadcast-4", "Broadcast to 4 receivers", 4),
         broadcast("broadcast-1000", "Broadcast to 1,000 receivers", 1_000),
         case(
+            "broadcast-arc-16",
+            "Broadcast of an `Arc` to 16 receivers",
+            Coordination::BroadcastShared { receivers: 16 },
+            Unit::Time("ns/delivery"),
+        ),
+        case(
             "notify",
             "Notify ping-pong between two tasks",
             Coordination::NotifyPingPong,

@@ -15,6 +15,8 @@ use crate::fork;
 /// A thread that is never idle polls the loop once in this many rounds.
 const ROUNDS_PER_TURN: u32 = 16;
 
+const YIELDS: usize = 4;
+
 thread_local! {
     /// Kept between calls, so that a run of short waits learns to poll instead of sleeping.
     static IDLER: Cell<Option<Idler>> = const { Cell::new(None) };
@@ -48,6 +50,15 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
 pub(crate) fn wait<F: Future>(future: F) -> F::Output {
     super::start();
     block(future, &Alarm::new(), || ())
+}
+
+/// For a thread that would otherwise [`wait`] for another thread: gives that one a few chances first,
+/// which is cheaper than being woken by it.
+pub(crate) fn try_for_a_moment<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    (0..YIELDS).find_map(|_| {
+        std::thread::yield_now();
+        attempt()
+    })
 }
 
 fn block<F: Future>(future: F, alarm: &Arc<Alarm>, run_local_tasks: impl Fn()) -> F::Output {

@@ -26,7 +26,7 @@ use std::io;
 use std::sync::Once;
 
 pub use block_on::block_on;
-pub(crate) use block_on::wait;
+pub(crate) use block_on::{try_for_a_moment, wait};
 pub(crate) use crew::worker_counts;
 pub(crate) use driver::loop_delays;
 

@@ -39,7 +39,9 @@ impl Later {
 
     #[inline]
     pub(crate) fn run(self) {
-        self.woken.wake();
+        if !self.woken.is_empty() {
+            self.woken.wake();
+        }
     }
 
     /// Keeps `place` among `waiters` for as long as there is no `outcome`.

@@ -39,3 +39,7 @@ pub mod roll {
         pub fn note(&self, _is_polling: bool) {}
     }
 }
+
+pub fn try_for_a_moment<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+    attempt()
+}

@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Instant;
 
 use super::{channels, join_all};
-use crate::primitives::{Broadcast, Notify, Receiver, Sender, Subscriber, TaskSet, Token, Toolkit};
+use crate::primitives::{
+    Broadcast, News, Notify, Receiver, Sender, Subscriber, TaskSet, Token, Toolkit,
+};
 use crate::runtime::Runtime;
 use crate::sample::Sample;
 use crate::window::{Timing, Window};
@@ -26,6 +28,7 @@ const AWAITED_TREE_LEN: usize = 10_000;
 pub(crate) enum Coordination {
     SelectGuarded,
     Broadcast { receivers: usize },
+    BroadcastShared { receivers: usize },
     NotifyPingPong,
     CancelTree,
     CancelAwaitedTree,
@@ -37,7 +40,12 @@ impl Coordination {
     pub(crate) fn run<R: Runtime + Toolkit>(self, runtime: R, timing: Timing) -> Sample {
         match self {
             Self::SelectGuarded => runtime.in_task(channels::select_guarded(runtime, timing)),
-            Self::Broadcast { receivers } => runtime.in_task(broadcast(runtime, receivers, timing)),
+            Self::Broadcast { receivers } => {
+                runtime.in_task(broadcast::<R, usize>(runtime, receivers, timing))
+            }
+            Self::BroadcastShared { receivers } => {
+                runtime.in_task(broadcast::<R, Arc<usize>>(runtime, receivers, timing))
+            }
             Self::NotifyPingPong => runtime.in_task(notify_ping_pong(runtime, timing)),
             Self::CancelTree => runtime.in_task(cancel_tree::<R::Token>(timing)),
             Self::CancelAwaitedTree => runtime.in_task(cancel_awaited_tree(runtime, timing)),
@@ -48,8 +56,12 @@ impl Coordination {
 }
 
 /// An operation is one value reaching one receiver. Each burst waits until all have had the last.
-async fn broadcast<R: Runtime + Toolkit>(runtime: R, receivers: usize, timing: Timing) -> Sample {
-    let sender = R::Broadcast::with_capacity(BROADCAST_CAPACITY);
+async fn broadcast<R: Runtime + Toolkit, T: News>(
+    runtime: R,
+    receivers: usize,
+    timing: Timing,
+) -> Sample {
+    let sender = R::Broadcast::<T>::with_capacity(BROADCAST_CAPACITY);
     let (roll, mut all_arrived) = RollCall::new::<R>(receivers);
     let mut tasks = Vec::new();
     for _ in 0..receivers {
@@ -57,7 +69,7 @@ async fn broadcast<R: Runtime + Toolkit>(runtime: R, receivers: usize, timing: T
         tasks.push(runtime.spawn(async move {
             let mut received = 0;
             while let Some(value) = subscriber.next().await {
-                assert_eq!(value, received, "a value was lost, repeated or out of order");
+                assert_eq!(*value.borrow(), received, "a value was lost, repeated or out of order");
                 received += 1;
                 if received % BURST == 0 {
                     roll.arrive().await;
@@ -67,11 +79,11 @@ async fn broadcast<R: Runtime + Toolkit>(runtime: R, receivers: usize, timing: T
         }));
     }
 
-    let mut sent = 0;
+    let mut sent = 0_usize;
     let mut window = Window::in_process(timing);
     while window.is_open() {
         for _ in 0..BURST {
-            assert_eq!(sender.publish(sent), receivers, "a receiver has gone");
+            assert_eq!(sender.publish(T::from(sent)), receivers, "a receiver has gone");
             sent += 1;
         }
         all_arrived.take().await;

@@ -13,6 +13,7 @@
 //! or at once if there is no receiver. The channel closes when a sender calls `close` or the last
 //! one is dropped, and receivers then get what is left.
 
+mod parcel;
 mod receiver;
 mod sender;
 mod state;

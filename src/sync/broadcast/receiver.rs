@@ -3,12 +3,13 @@
 use std::error::Error;
 use std::fmt;
 use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use futures_core::Stream;
 
+use super::parcel::Parcel;
 use super::state::State;
 use crate::runtime::{self, budget};
 use crate::sync::monitor::Monitor;
@@ -57,16 +58,9 @@ impl<T: Clone> Receiver<T> {
     ///
     /// Dropping it takes no value.
     #[inline]
-    pub async fn recv(&self) -> Result<T, RecvError> {
-        let next = self
-            .channel
-            .until(|state| &mut state.readers, |state, later| state.next(self.key, later));
-        let mut next = pin!(next);
-        let next = poll_fn(|cx| {
-            ready!(budget::poll_spend_little(cx));
-            next.as_mut().poll(cx)
-        });
-        next.await.map(Arc::unwrap_or_clone)
+    pub fn recv(&self) -> impl Future<Output = Result<T, RecvError>> {
+        let mut wait = Wait { receiver: self, place: None };
+        poll_fn(move |cx| wait.poll(cx))
     }
 
     /// Takes the next value if there is one now.
@@ -96,7 +90,7 @@ impl<T: Clone> Receiver<T> {
     #[inline]
     fn next_now(&self) -> Option<Result<T, RecvError>> {
         let next = self.channel.with(|state, later| state.next(self.key, later))?;
-        Some(next.map(Arc::unwrap_or_clone))
+        Some(next.map(Parcel::open))
     }
 }
 
@@ -117,20 +111,52 @@ impl<T> Receiver<T> {
     }
 }
 
+#[inline]
+fn poll_recv<T: Clone>(
+    channel: &Monitor<State<T>>,
+    key: usize,
+    place: &mut Option<Place>,
+    cx: &Context<'_>,
+) -> Poll<Result<T, RecvError>> {
+    ready!(budget::poll_spend_little(cx));
+    // Returning it through the lock in a `Poll` costs a copy that stalls the processor.
+    let mut next = None;
+    channel.with(|state, later| {
+        next = state.next(key, later);
+        later.wait_unless(next.as_ref(), &mut state.readers, place, cx.waker()).is_ready()
+    });
+    next.map_or(Poll::Pending, |next| Poll::Ready(next.map(Parcel::open)))
+}
+
+struct Wait<'a, T> {
+    receiver: &'a Receiver<T>,
+    place: Option<Place>,
+}
+
+impl<T: Clone> Wait<'_, T> {
+    #[inline]
+    fn poll(&mut self, cx: &Context<'_>) -> Poll<Result<T, RecvError>> {
+        poll_recv(&self.receiver.channel, self.receiver.key, &mut self.place, cx)
+    }
+}
+
+impl<T> Drop for Wait<'_, T> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.place.is_some() {
+            let Self { receiver, place } = self;
+            receiver.channel.with(|state, later| later.discard(state.readers.remove(place)));
+        }
+    }
+}
+
 impl<T: Clone> Stream for Receiver<T> {
     type Item = Result<T, RecvError>;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        ready!(budget::poll_spend_little(cx));
         let Self { channel, key, place } = self.get_mut();
-        let next = ready!(channel.with(|state, later| {
-            let next = state.next(*key, later);
-            later.wait_unless(next, &mut state.readers, place, cx.waker())
-        }));
-        Poll::Ready(match next {
-            Err(RecvError::Closed) => None,
-            next => Some(next.map(Arc::unwrap_or_clone)),
-        })
+        let next = ready!(poll_recv(channel, *key, place, cx));
+        Poll::Ready(Some(next).filter(|next| !matches!(next, Err(RecvError::Closed))))
     }
 }
 

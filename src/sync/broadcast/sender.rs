@@ -5,6 +5,7 @@ use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
+use super::parcel::Parcel;
 use super::state::State;
 use super::{Receiver, SendError, TrySendError};
 use crate::runtime::{self, budget};
@@ -29,7 +30,7 @@ impl<T: Clone> Sender<T> {
     /// Dropping it drops the value, which no receiver sees.
     #[inline]
     pub fn send(&self, value: T) -> impl Future<Output = Result<usize, SendError<T>>> {
-        let mut wait = Wait { sender: self, value: Some(Arc::new(value)), ticket: None };
+        let mut wait = Wait { sender: self, value: Some(Parcel::new(value)), ticket: None };
         poll_fn(move |cx| wait.poll(cx))
     }
 
@@ -40,11 +41,11 @@ impl<T: Clone> Sender<T> {
     /// If the broadcast is full or closed. The error holds the value.
     #[inline]
     pub fn try_send(&self, value: T) -> Result<usize, TrySendError<T>> {
-        let value = Arc::new(value);
+        let value = Parcel::new(value);
         match self.channel.with(|state, later| state.try_send(value, later)) {
             Ok(sent) => Ok(sent.receivers),
-            Err(TrySendError::Full(value)) => Err(TrySendError::Full(Arc::unwrap_or_clone(value))),
-            Err(closed) => Err(TrySendError::Closed(Arc::unwrap_or_clone(closed.into_inner()))),
+            Err(TrySendError::Full(value)) => Err(TrySendError::Full(value.open())),
+            Err(closed) => Err(TrySendError::Closed(closed.into_inner().open())),
         }
     }
 
@@ -83,7 +84,7 @@ impl<T> Sender<T> {
 
 struct Wait<'a, T> {
     sender: &'a Sender<T>,
-    value: Option<Arc<T>>,
+    value: Option<Parcel<T>>,
     ticket: Option<Ticket>,
 }
 
@@ -95,7 +96,7 @@ impl<T: Clone> Wait<'_, T> {
         ready!(budget::poll_spend_little(cx));
         let poll =
             sender.channel.with(|state, later| state.poll_send(value, ticket, cx.waker(), later));
-        poll.map_ok(|sent| sent.receivers).map_err(|error| SendError(Arc::unwrap_or_clone(error.0)))
+        poll.map_ok(|sent| sent.receivers).map_err(|error| SendError(error.0.open()))
     }
 }
 

@@ -1,14 +1,12 @@
 //! What a broadcast does under its lock.
-//!
-//! Values are behind `Arc`s so that they can be cloned and dropped outside it.
 
 use std::collections::VecDeque;
 use std::mem;
-use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use slab::Slab;
 
+use super::parcel::Parcel;
 use super::{RecvError, SendError, TrySendError};
 use crate::sync::line::Ticket;
 use crate::sync::monitor::Later;
@@ -38,7 +36,7 @@ pub(super) struct State<T> {
 }
 
 struct Slot<T> {
-    value: Arc<T>,
+    value: Parcel<T>,
     unread_by: usize,
 }
 
@@ -46,7 +44,7 @@ struct Slot<T> {
 pub(super) struct Sent<T> {
     pub(super) receivers: usize,
     /// To be dropped after unlocking: the value if nobody listens, or one that it overwrote.
-    _displaced: Option<Arc<T>>,
+    _displaced: Option<Parcel<T>>,
 }
 
 impl<T> State<T> {
@@ -78,9 +76,9 @@ impl<T> State<T> {
     #[inline]
     pub(super) fn try_send(
         &mut self,
-        value: Arc<T>,
+        value: Parcel<T>,
         later: &mut Later,
-    ) -> Result<Sent<T>, TrySendError<Arc<T>>> {
+    ) -> Result<Sent<T>, TrySendError<Parcel<T>>> {
         match self.is_closed {
             true => Err(TrySendError::Closed(value)),
             false if self.room.try_take(1) => Ok(self.push(value, later)),
@@ -91,11 +89,11 @@ impl<T> State<T> {
     #[inline]
     pub(super) fn poll_send(
         &mut self,
-        value: &mut Option<Arc<T>>,
+        value: &mut Option<Parcel<T>>,
         ticket: &mut Option<Ticket>,
         waker: &Waker,
         later: &mut Later,
-    ) -> Poll<Result<Sent<T>, SendError<Arc<T>>>> {
+    ) -> Poll<Result<Sent<T>, SendError<Parcel<T>>>> {
         self.room.poll_take(1, ticket, waker, later).map(|()| {
             let value = value.take().expect("a send was polled after it finished");
             if self.is_closed { Err(SendError(value)) } else { Ok(self.push(value, later)) }
@@ -104,7 +102,7 @@ impl<T> State<T> {
 
     /// The caller has taken a permit.
     #[inline]
-    fn push(&mut self, value: Arc<T>, later: &mut Later) -> Sent<T> {
+    fn push(&mut self, value: Parcel<T>, later: &mut Later) -> Sent<T> {
         let receivers = self.cursors.len();
         if receivers == 0 {
             self.room.add(1, later);
@@ -118,7 +116,7 @@ impl<T> State<T> {
     }
 
     #[inline]
-    fn pop(&mut self, later: &mut Later) -> Option<Arc<T>> {
+    fn pop(&mut self, later: &mut Later) -> Option<Parcel<T>> {
         let slot = self.slots.pop_front()?;
         self.first += 1;
         self.room.add(1, later);
@@ -130,7 +128,10 @@ impl<T> State<T> {
         &mut self,
         key: usize,
         later: &mut Later,
-    ) -> Option<Result<Arc<T>, RecvError>> {
+    ) -> Option<Result<Parcel<T>, RecvError>>
+    where
+        T: Clone,
+    {
         let cursor = &mut self.cursors[key];
         let Some(index) = cursor.checked_sub(self.first) else {
             return Some(Err(RecvError::Lagged(self.first - mem::replace(cursor, self.first))));
@@ -140,7 +141,7 @@ impl<T> State<T> {
         };
         *cursor += 1;
         slot.unread_by -= 1;
-        if slot.unread_by > 0 { Some(Ok(Arc::clone(&slot.value))) } else { self.pop(later).map(Ok) }
+        if slot.unread_by > 0 { Some(Ok(slot.value.clone())) } else { self.pop(later).map(Ok) }
     }
 
     /// The index of the first slot that `key` has yet to read.
@@ -163,7 +164,7 @@ impl<T> State<T> {
     }
 
     /// Gives the values that only `key` had yet to read.
-    pub(super) fn unsubscribe(&mut self, key: usize, later: &mut Later) -> Vec<Arc<T>> {
+    pub(super) fn unsubscribe(&mut self, key: usize, later: &mut Later) -> Vec<Parcel<T>> {
         let start = self.start_of_unread(key);
         self.slots.range_mut(start..).for_each(|slot| slot.unread_by -= 1);
         self.cursors.remove(key);

@@ -71,7 +71,10 @@ impl<T> Receiver<T> {
     /// Like [`recv`](Self::recv), but blocks this thread as [`Task::wait`](crate::Task::wait) does.
     #[inline]
     pub fn recv_blocking(&self) -> Option<T> {
-        self.channel.with(State::try_recv).unwrap_or_else(|| runtime::wait(self.recv()))
+        let attempt = || self.channel.with(State::try_recv);
+        attempt()
+            .or_else(|| runtime::try_for_a_moment(attempt))
+            .unwrap_or_else(|| runtime::wait(self.recv()))
     }
 
     /// [Blocks](Self::recv_blocking) for each value, until the channel is closed and empty.
@@ -90,7 +93,11 @@ impl<T> Wait<'_, T> {
     fn poll(&mut self, cx: &Context<'_>) -> Poll<Option<T>> {
         ready!(budget::poll_spend_little(cx));
         let Self { receiver, ticket } = self;
-        receiver.channel.with(|state, later| state.poll_recv(ticket, cx.waker(), later))
+        let mut next = None;
+        receiver
+            .channel
+            .with(|state, later| state.recv_or_wait(&mut next, ticket, cx.waker(), later));
+        next.map_or(Poll::Pending, Poll::Ready)
     }
 }
 

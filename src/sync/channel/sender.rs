@@ -55,7 +55,16 @@ impl<T> Sender<T> {
     /// If the channel is closed, or closes meanwhile. The error holds the value.
     #[inline]
     pub fn send_blocking(&self, value: T) -> Result<(), SendError<T>> {
-        self.try_send(value).or_else(|error| error.or_wait(|value| runtime::wait(self.send(value))))
+        self.try_send(value).or_else(|error| error.or_wait(|value| self.block_for_room(value)))
+    }
+
+    fn block_for_room(&self, value: T) -> Result<(), SendError<T>> {
+        let mut unsent = Some(value);
+        runtime::try_for_a_moment(|| {
+            unsent = self.try_send(unsent.take()?).err().map(TrySendError::into_inner);
+            unsent.is_none().then_some(())
+        });
+        unsent.map_or(Ok(()), |value| runtime::wait(self.send(value)))
     }
 
     /// Waits for room for one value, which can then be made and sent without a wait.

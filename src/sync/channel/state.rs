@@ -248,21 +248,22 @@ impl<T> State<T> {
         next
     }
 
+    /// It fills `next`, since returning a value through the lock costs copies that stall the processor.
     #[inline]
-    pub(super) fn poll_recv(
+    pub(super) fn recv_or_wait(
         &mut self,
+        next: &mut Option<Option<T>>,
         ticket: &mut Option<Ticket>,
         waker: &Waker,
         later: &mut Later,
-    ) -> Poll<Option<T>> {
-        let next = self.next(ticket.is_some(), later);
-        match (&next, &*ticket) {
+    ) {
+        *next = self.next(ticket.is_some(), later);
+        match (next, &*ticket) {
             (Some(_), _) => _ = ticket.take().map(|ticket| self.receivers.leave(ticket, later)),
             (None, Some(ticket)) => self.receivers.stay(ticket, waker, later),
             (None, None) => *ticket = Some(self.receivers.join(waker.clone(), ())),
         }
         self.admit(later);
-        next.map_or(Poll::Pending, Poll::Ready)
     }
 
     pub(super) fn stop_receiving(&mut self, ticket: Ticket, later: &mut Later) {

@@ -10,8 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::Tokio;
 use crate::primitives::{
-    Broadcast, Message, Mutex, Notify, Primitives, Receiver, RwLock, Semaphore, Sender, Subscriber,
-    TaskSet, Token, Toolkit,
+    Broadcast, Message, Mutex, News, Notify, Primitives, Receiver, RwLock, Semaphore, Sender,
+    Subscriber, TaskSet, Token, Toolkit,
 };
 
 impl Primitives for Tokio {
@@ -45,7 +45,7 @@ impl Primitives for Tokio {
 }
 
 impl Toolkit for Tokio {
-    type Broadcast = broadcast::Sender<usize>;
+    type Broadcast<T: News> = broadcast::Sender<T>;
     type Notify = sync::Notify;
     type Token = CancellationToken;
     type TaskSet = JoinSet<usize>;
@@ -131,8 +131,8 @@ impl Semaphore for sync::Semaphore {
     }
 }
 
-impl Broadcast for broadcast::Sender<usize> {
-    type Subscriber = broadcast::Receiver<usize>;
+impl<T: News> Broadcast<T> for broadcast::Sender<T> {
+    type Subscriber = broadcast::Receiver<T>;
 
     fn with_capacity(capacity: usize) -> Self {
         Self::new(capacity)
@@ -142,13 +142,13 @@ impl Broadcast for broadcast::Sender<usize> {
         self.subscribe()
     }
 
-    fn publish(&self, value: usize) -> usize {
+    fn publish(&self, value: T) -> usize {
         self.send(value).expect("the broadcast closed early")
     }
 }
 
-impl Subscriber for broadcast::Receiver<usize> {
-    async fn next(&mut self) -> Option<usize> {
+impl<T: News> Subscriber<T> for broadcast::Receiver<T> {
+    async fn next(&mut self) -> Option<T> {
         match self.recv().await {
             Ok(value) => Some(value),
             Err(RecvError::Closed) => None,

@@ -8,8 +8,8 @@ use uvtask::sync::{self, Context, Reason, channel};
 
 use super::Uvtask;
 use crate::primitives::{
-    Broadcast, Message, Mutex, Notify, Primitives, Receiver, RwLock, Semaphore, Sender, Subscriber,
-    TaskSet, Token, Toolkit,
+    Broadcast, Message, Mutex, News, Notify, Primitives, Receiver, RwLock, Semaphore, Sender,
+    Subscriber, TaskSet, Token, Toolkit,
 };
 
 impl Primitives for Uvtask {
@@ -43,7 +43,7 @@ impl Primitives for Uvtask {
 }
 
 impl Toolkit for Uvtask {
-    type Broadcast = broadcast::Sender<usize>;
+    type Broadcast<T: News> = broadcast::Sender<T>;
     type Notify = sync::Notify;
     type Token = Context;
     type TaskSet = uvtask::TaskSet<usize>;
@@ -109,8 +109,8 @@ impl Semaphore for sync::Semaphore {
     }
 }
 
-impl Broadcast for broadcast::Sender<usize> {
-    type Subscriber = broadcast::Receiver<usize>;
+impl<T: News> Broadcast<T> for broadcast::Sender<T> {
+    type Subscriber = broadcast::Receiver<T>;
 
     fn with_capacity(capacity: usize) -> Self {
         broadcast::lossy(capacity).0
@@ -120,13 +120,13 @@ impl Broadcast for broadcast::Sender<usize> {
         self.subscribe()
     }
 
-    fn publish(&self, value: usize) -> usize {
+    fn publish(&self, value: T) -> usize {
         self.try_send(value).expect("the broadcast closed early")
     }
 }
 
-impl Subscriber for broadcast::Receiver<usize> {
-    async fn next(&mut self) -> Option<usize> {
+impl<T: News> Subscriber<T> for broadcast::Receiver<T> {
+    async fn next(&mut self) -> Option<T> {
         match self.recv().await {
             Ok(value) => Some(value),
             Err(RecvError::Closed) => None,
