@@ -33,7 +33,13 @@ pub(super) fn is_running() -> bool {
 }
 
 pub(super) fn start() -> io::Result<()> {
-    STARTED.get_or_try_init(|| thread::start("loop", run)).copied()
+    STARTED
+        .get_or_try_init(|| {
+            // Counting cores opens a file, which must not race with the caller for a descriptor.
+            let census = Census::new();
+            thread::start("loop", || run(census))
+        })
+        .copied()
 }
 
 #[inline]
@@ -53,10 +59,9 @@ pub(super) fn call() {
     PARKER.notify();
 }
 
-fn run() {
+fn run(mut census: Census) {
     let mut idler = Idler::new(1);
     let mut inspector = Inspector::new(Instant::now());
-    let mut census = Census::new();
     let mut on_duty = false;
     let mut sittings = driver::sittings();
     let mut next_tick = Some(Instant::now() + TICK);
