@@ -88,11 +88,12 @@ impl From<Cancelled> for io::Error {
     }
 }
 
-/// The payload of an error that has a libuv code but no `errno`.
+/// The payload of an error that has a libuv code and words of its own.
 #[derive(Debug)]
 struct Coded {
     code: i32,
     message: String,
+    source: Option<io::Error>,
 }
 
 impl fmt::Display for Coded {
@@ -101,12 +102,24 @@ impl fmt::Display for Coded {
     }
 }
 
-impl Error for Coded {}
+impl Error for Coded {
+    fn source(&self) -> Option<&(dyn Error + 'static)> {
+        self.source.as_ref().map(|error| error as _)
+    }
+}
 
 /// An error with its own words, which [`code_of`] maps to libuv's negative `code`.
 pub(crate) fn coded(kind: io::ErrorKind, code: i32, message: impl Into<String>) -> io::Error {
     let message = message.into();
-    io::Error::new(kind, Coded { code, message })
+    io::Error::new(kind, Coded { code, message, source: None })
+}
+
+/// `error`, with what was being tried in its message. It keeps its kind and libuv's code, and has the
+/// original as its source.
+pub(crate) fn explained(error: io::Error, attempt: fmt::Arguments<'_>) -> io::Error {
+    let code = code_of(&error).unwrap_or(libuv_sys2::uv_errno_t_UV_UNKNOWN);
+    let message = format!("cannot {attempt}: {error}");
+    io::Error::new(error.kind(), Coded { code, message, source: Some(error) })
 }
 
 pub(crate) fn invalid_input(message: impl Into<String>) -> io::Error {
@@ -135,6 +148,7 @@ pub(crate) fn code_of(error: &io::Error) -> Option<i32> {
     match error.kind() {
         io::ErrorKind::InvalidData => Some(-libc::EPROTO),
         io::ErrorKind::InvalidInput => Some(-libc::EINVAL),
+        io::ErrorKind::OutOfMemory => Some(-libc::ENOMEM),
         io::ErrorKind::TimedOut => Some(-libc::ETIMEDOUT),
         io::ErrorKind::UnexpectedEof => Some(libuv_sys2::uv_errno_t_UV_EOF),
         io::ErrorKind::WouldBlock => Some(-libc::EAGAIN),

@@ -33,12 +33,16 @@
 // The layers, from the top. Each imports only from those after it.
 mod diagnostics;
 
+pub mod fs;
+pub mod process;
+
 pub mod net;
-pub mod signal;
 
 pub mod system;
 
 pub mod io;
+
+pub mod signal;
 
 mod group;
 

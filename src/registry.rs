@@ -54,7 +54,8 @@ impl<T> Registry<T> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct HandleInfo {
-    /// `"tcp stream"`, `"tcp listener"`, `"udp socket"` or `"signal"`.
+    /// What it is, such as `"tcp stream"`, `"unix listener"`, `"pipe"`, `"stdin"`, `"signal"` or
+    /// `"child process"`.
     pub kind: &'static str,
     /// `"open"`, `"peer ended"`, `"failed"`, `"closing"` or `"closed"`; for a signal, its name.
     pub state: String,

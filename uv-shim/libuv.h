@@ -24,6 +24,8 @@ int uv_tcp_init(uv_loop_t *, uv_tcp_t *);
 int uv_tcp_connect(uv_connect_t *, uv_tcp_t *, const struct sockaddr *,
                    void (*)(uv_connect_t *, int));
 
+int uv_pipe_init(uv_loop_t *, uv_pipe_t *, int);
+
 int uv_read_start(uv_stream_t *, void (*)(uv_handle_t *, size_t, uv_buf_t *),
                   void (*)(uv_stream_t *, ssize_t, const uv_buf_t *));
 int uv_write(uv_write_t *, uv_stream_t *, const uv_buf_t *, unsigned int,

@@ -9,6 +9,7 @@ typedef struct uv_loop_s uv_loop_t;
 typedef struct uv_handle_s uv_handle_t;
 typedef struct uv_stream_s uv_stream_t;
 typedef struct uv_tcp_s uv_tcp_t;
+typedef struct uv_pipe_s uv_pipe_t;
 typedef struct uv_udp_s uv_udp_t;
 typedef struct uv_signal_s uv_signal_t;
 typedef struct uv_poll_s uv_poll_t;
@@ -46,6 +47,8 @@ int shim_poll_start(uv_poll_t *poll, int events);
 int shim_tcp_init(uv_loop_t *loop, uv_tcp_t *tcp, shim_handle_promise *promise);
 void shim_tcp_connect(uv_connect_t *request, uv_tcp_t *tcp, const struct sockaddr *address,
                       shim_promise *promise);
+
+int shim_pipe_init(uv_loop_t *loop, uv_pipe_t *pipe, shim_handle_promise *promise);
 
 /* Resolves the stream's promise with UV_ENOBUFS whenever there is something to read. */
 int shim_read_start(uv_stream_t *stream);

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::io::gate::Listed;
 use crate::registry::HandleInfo;
 use crate::runtime::{self, blocking, roll};
 use crate::uv::Loop;
@@ -21,7 +22,7 @@ pub struct Metrics {
     pub loop_delay: Duration,
     /// The longest that has been so far.
     pub max_loop_delay: Duration,
-    /// Streams, listeners, UDP sockets and watched signals.
+    /// Streams, listeners, UDP sockets, watched signals and descriptors, and child processes.
     pub handles: usize,
     /// Bytes that are sent but not yet in the kernel, over all handles.
     pub queued_bytes: usize,
@@ -59,7 +60,7 @@ pub fn metrics() -> Metrics {
 
 /// Every handle but the streams, of which there may be very many.
 pub(super) fn other_handles() -> impl Iterator<Item = HandleInfo> {
-    net::describe_all().chain(signal::describe_all())
+    Listed::describe_all().chain(net::describe_all()).chain(signal::describe_all())
 }
 
 /// The figures, given each handle's queued bytes.

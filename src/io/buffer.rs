@@ -1,15 +1,12 @@
 //! Received bytes that nobody has taken yet. When it is empty it owns no memory.
 
 use std::cell::Cell;
-use std::os::fd::BorrowedFd;
 use std::{io, mem};
 
 use bytes::{Buf, Bytes};
 
-use crate::sys::socket;
-
 /// The most that one read takes, unless its caller needs more.
-pub(super) const READ_SIZE: usize = 64 << 10;
+pub(crate) const READ_SIZE: usize = 64 << 10;
 
 thread_local! {
     /// Reads land here, so that a stream retains memory in proportion to what came.
@@ -17,7 +14,7 @@ thread_local! {
 }
 
 #[derive(Default)]
-pub(super) struct Buffer {
+pub(crate) struct Buffer {
     bytes: Vec<u8>,
     start: usize,
     /// How many bytes have ever been taken from the front.
@@ -26,36 +23,36 @@ pub(super) struct Buffer {
 
 /// How a read went.
 #[derive(Clone, Copy)]
-pub(super) struct Read {
-    pub(super) count: usize,
+pub(crate) struct Read {
+    pub(crate) count: usize,
     /// Whether it filled the space offered, so that there may be more.
-    pub(super) was_full: bool,
+    pub(crate) was_full: bool,
 }
 
 impl Buffer {
     #[inline]
-    pub(super) fn as_slice(&self) -> &[u8] {
+    pub(crate) fn as_slice(&self) -> &[u8] {
         &self.bytes[self.start..]
     }
 
     #[inline]
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.bytes.len() - self.start
     }
 
     #[inline]
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.bytes.is_empty()
     }
 
     /// The position of the first byte in the whole stream.
     #[inline]
-    pub(super) fn position(&self) -> u64 {
+    pub(crate) fn position(&self) -> u64 {
         self.taken
     }
 
     #[inline]
-    pub(super) fn consume(&mut self, count: usize) {
+    pub(crate) fn consume(&mut self, count: usize) {
         self.start += count;
         self.taken += count as u64;
         if self.start == self.bytes.len() {
@@ -64,20 +61,20 @@ impl Buffer {
     }
 
     /// Moves as much as fits into `target`.
-    pub(super) fn take_into(&mut self, target: &mut [u8]) -> usize {
+    pub(crate) fn take_into(&mut self, target: &mut [u8]) -> usize {
         let count = self.peek_into(target);
         self.consume(count);
         count
     }
 
-    pub(super) fn peek_into(&self, target: &mut [u8]) -> usize {
+    pub(crate) fn peek_into(&self, target: &mut [u8]) -> usize {
         let count = self.len().min(target.len());
         target[..count].copy_from_slice(&self.as_slice()[..count]);
         count
     }
 
     #[inline]
-    pub(super) fn take_all(&mut self) -> Bytes {
+    pub(crate) fn take_all(&mut self) -> Bytes {
         self.taken += self.len() as u64;
         if self.len() < self.bytes.capacity() / 2 {
             self.compact();
@@ -88,19 +85,22 @@ impl Buffer {
         bytes
     }
 
-    /// Reads once from `fd`, onto the end.
+    /// Has `read` append to the spare capacity of a vector, once.
     #[inline]
-    pub(super) fn fill(&mut self, fd: BorrowedFd<'_>) -> io::Result<Read> {
+    pub(crate) fn fill(
+        &mut self,
+        read: impl FnOnce(&mut Vec<u8>) -> io::Result<usize>,
+    ) -> io::Result<Read> {
         if self.start >= self.len() {
             self.compact();
         }
         if self.len() >= READ_SIZE / 2 {
             self.bytes.reserve(READ_SIZE);
-            return read_onto(fd, &mut self.bytes);
+            return read_onto(read, &mut self.bytes);
         }
         let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
         scratch.reserve_exact(READ_SIZE);
-        let read = read_onto(fd, &mut scratch);
+        let read = read_onto(read, &mut scratch);
         if self.is_empty() && scratch.len() >= READ_SIZE / 2 {
             self.bytes = scratch;
             return read;
@@ -123,7 +123,10 @@ impl Buffer {
 }
 
 #[inline]
-fn read_onto(fd: BorrowedFd<'_>, bytes: &mut Vec<u8>) -> io::Result<Read> {
-    let count = socket::recv_appending(fd, bytes)?;
+fn read_onto(
+    read: impl FnOnce(&mut Vec<u8>) -> io::Result<usize>,
+    bytes: &mut Vec<u8>,
+) -> io::Result<Read> {
+    let count = read(bytes)?;
     Ok(Read { count, was_full: bytes.len() == bytes.capacity() })
 }

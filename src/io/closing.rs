@@ -10,9 +10,10 @@ use super::ByteStream;
 use super::fault::Fault;
 use super::linger::linger;
 use super::outbox::{Aftermath, Outbox};
+use super::stdio::Standard;
 use super::stream::Core;
 use crate::lock::lock;
-use crate::sys::socket;
+use crate::sys::{descriptor, socket};
 use crate::task::{Task, spawn_inline};
 use crate::uv::Code;
 use crate::{fork, promise, waiters};
@@ -21,6 +22,8 @@ use crate::{fork, promise, waiters};
 impl ByteStream {
     /// Ends the writing side once everything before it is out, so that the peer reads the end of
     /// the stream. Reading goes on. Dropping the task stops nothing, and a second call is harmless.
+    ///
+    /// A pipe is closed to that end. A terminal or a file only refuses further writes.
     ///
     /// # Errors
     ///
@@ -31,9 +34,15 @@ impl ByteStream {
         }
         self.core.stop_accepting(Fault::ShutDown);
         let core = Arc::clone(&self.core);
+        let standard = self.core.standard.inspect(|standard| standard.flush_std());
         spawn_inline(async move {
             let end = |outbox: &mut Outbox| outbox.is_flushed().then(|| core.half_close(outbox));
-            Ok(waiters::until(&core.outbox, end).await?)
+            let outcome = waiters::until(&core.outbox, end).await;
+            if !core.medium().is_socket() && descriptor::is_write_end_of_pipe(core.uv.fd()) {
+                core.uv.release();
+                standard.map_or(Ok(()), Standard::silence)?;
+            }
+            Ok(outcome?)
         })
     }
 
@@ -47,7 +56,8 @@ impl ByteStream {
     /// awaiting this task the [error hook](crate::set_error_hook) hears.
     /// Dropping the task stops none of this, and [`drain`](crate::drain) waits for all of it.
     ///
-    /// A stream made with `from_std` may share its connection, so it is only flushed and closed.
+    /// A pipe, and a connection that others may [share](Self::share), as one from `from_std` may, is only
+    /// flushed and closed. A pipe waits for its reader however long that takes.
     ///
     /// # Errors
     ///
@@ -75,9 +85,10 @@ impl ByteStream {
         }
     }
 
-    /// Like [`close`](Self::close), but the peer sees a reset after the last byte.
+    /// Like [`close`](Self::close), but the peer sees a reset after the last byte. The standard streams
+    /// stay open for the rest of the program.
     pub(super) fn close_as_failed(&self, why: &io::Error) {
-        if !fork::is_child() {
+        if !fork::is_child() && !self.is_standard() {
             let mut outbox = self.core.lock_outbox();
             outbox.hole.get_or_insert(Fault::from(why));
             socket::reset_on_close(self.core.uv.fd());
@@ -105,6 +116,7 @@ impl Core {
         let mut received = lock(self.inbox());
         let is_first = !std::mem::replace(&mut received.closed, true);
         let readers = received.readiness.waiters.take();
+        let _unclaimed = std::mem::take(&mut received.arrivals);
         drop(received);
         readers.wake();
         self.stop_accepting(Fault::Closed);
@@ -122,7 +134,7 @@ impl Core {
         if let Some(fault) = outbox.hole {
             return Err(fault);
         }
-        if !outbox.is_half_closed {
+        if !outbox.is_half_closed && outbox.medium.is_socket() {
             SockRef::from(&self.uv.fd()).shutdown(Shutdown::Write).map_err(|error| match error
                 .kind()
             {

@@ -15,7 +15,8 @@ enum Failure {
     Target(io::Error),
 }
 
-/// Copies everything from `from` to `to`, then shuts `to` down for writing. Gives the byte count.
+/// Copies everything from `from` to `to`, then shuts `to` down for writing, unless it is
+/// [`stdout`](super::stdout) or [`stderr`](super::stderr). Gives the byte count.
 ///
 /// # Errors
 ///
@@ -84,7 +85,9 @@ async fn forward(from: &ByteStream, to: &ByteStream) -> Result<u64, Failure> {
         total += bytes.len() as u64;
         to.send(bytes).await.map_err(Failure::Target)?;
     }
-    to.shutdown().await.map_err(Failure::Target)?;
+    if !to.is_standard() {
+        to.shutdown().await.map_err(Failure::Target)?;
+    }
     Ok(total)
 }
 
@@ -94,14 +97,14 @@ fn salvage(failed: &ByteStream, to: &ByteStream) {
         return;
     }
     // Only a dead connection is sure to run dry.
-    let is_dead = crate::sys::socket::is_disconnected(failed.core.uv.fd());
+    let is_dead = failed.core.medium().is_disconnected(failed.core.uv.fd());
     loop {
         let mut received = lock(failed.core.inbox());
         if failed.core.uv.promise().reclaim(&mut received).is_err() {
             return;
         }
         if is_dead && received.buffer.is_empty() && received.end.is_none() {
-            let outcome = received.buffer.fill(failed.core.uv.fd());
+            let outcome = received.read_now(failed.core.uv.fd());
             received.record(outcome);
         }
         let bytes = received.buffer.take_all();

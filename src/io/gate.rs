@@ -3,16 +3,17 @@
 
 use std::future::poll_fn;
 use std::io;
+use std::ops::Deref;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::task::ready;
 
 use super::readiness::Readiness;
 use crate::error::closed;
 use crate::lock::lock;
-use crate::registry::HandleInfo;
+use crate::registry::{HandleInfo, Registry};
 use crate::runtime::{self, budget};
-use crate::uv::{self, Code, Held, Interest, Source};
+use crate::uv::{self, Code, ForReading, Held, Interest, Source};
 use crate::waiters::{Waiters, Watch, Watched};
 use crate::{fork, sys};
 
@@ -22,6 +23,17 @@ pub(crate) struct Gate<S: Source>(uv::Watcher<S, Promise>);
 
 /// What libuv resolves when the descriptor is ready.
 struct Promise(Mutex<State>);
+
+impl Promise {
+    fn new(kind: &'static str) -> Self {
+        Self(Mutex::new(State {
+            readiness: Readiness::new(),
+            end: None,
+            is_just_reported: false,
+            kind,
+        }))
+    }
+}
 
 struct State {
     readiness: Readiness,
@@ -81,8 +93,12 @@ impl State {
 
 impl<S: Source> Gate<S> {
     pub(crate) fn new(fd: OwnedFd, kind: &'static str) -> io::Result<Self> {
-        let state = State { readiness: Readiness::new(), end: None, is_just_reported: false, kind };
-        Ok(Self(uv::Watcher::new(runtime::event_loop()?, fd, Promise(Mutex::new(state)))))
+        Ok(Self(uv::Watcher::new(runtime::event_loop()?, fd, Promise::new(kind))))
+    }
+
+    /// A gate on a duplicate of `fd`, which may be blocking, and stays so.
+    pub(crate) fn foreign(fd: BorrowedFd<'_>, kind: &'static str) -> io::Result<Self> {
+        uv::Watcher::foreign(runtime::event_loop()?, fd, Promise::new(kind)).map(Self)
     }
 
     fn state(&self) -> &Mutex<State> {
@@ -164,5 +180,36 @@ impl<S: Source> Gate<S> {
             },
         };
         HandleInfo { waiting_readers: state.readiness.waiters.len(), ..info }
+    }
+}
+
+static LISTED: Registry<Gate<ForReading>> = Registry::new();
+
+/// The owner of a gate that `dump` shows. Dropping it closes the gate.
+pub(crate) struct Listed(Arc<Gate<ForReading>>, usize);
+
+impl Listed {
+    pub(crate) fn new(gate: Gate<ForReading>) -> Self {
+        let (gate, key) = LISTED.add_part(gate);
+        Self(gate, key)
+    }
+
+    pub(crate) fn describe_all() -> impl Iterator<Item = HandleInfo> {
+        LISTED.each().map(|gate| gate.describe())
+    }
+}
+
+impl Deref for Listed {
+    type Target = Gate<ForReading>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        LISTED.remove(self.1);
+        self.0.close();
     }
 }

@@ -12,7 +12,8 @@ use super::fault::Fault;
 use super::readiness::Readiness;
 use crate::lock::{lock, try_lock};
 use crate::runtime::budget;
-use crate::sys::socket;
+use crate::sys::medium::Medium;
+use crate::sys::unix::Arrivals;
 use crate::uv::{self, Code, Held, Interest};
 use crate::waiters::{Waiters, Watched};
 
@@ -25,6 +26,9 @@ pub(crate) struct Inbox {
 pub(super) struct Received {
     pub(super) buffer: Buffer,
     pub(super) readiness: Readiness,
+    pub(super) medium: Medium,
+    /// Descriptors that came with the bytes.
+    pub(super) arrivals: Arrivals,
     /// What follows the buffered bytes, once it is known.
     pub(super) end: Option<End>,
     /// Whether the buffer is on the shelf, and `buffer` an empty stand-in.
@@ -61,10 +65,12 @@ impl From<io::Error> for Stall {
 }
 
 impl Inbox {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(medium: Medium) -> Self {
         let received = Mutex::new(Received {
             buffer: Buffer::default(),
             readiness: Readiness::new(),
+            medium,
+            arrivals: Arrivals::default(),
             end: None,
             is_shelved: false,
             asked: false,
@@ -99,7 +105,13 @@ impl Received {
     /// Reads more into the buffer. 0 is the end of the stream.
     #[inline]
     pub(super) fn fill(&mut self, fd: BorrowedFd<'_>) -> Result<usize, Stall> {
-        self.pull(|buffer| buffer.fill(fd))
+        self.pull(|received| received.read_now(fd))
+    }
+
+    /// Reads into the buffer, ready or not. The caller must [`record`](Self::record) the outcome.
+    #[inline]
+    pub(super) fn read_now(&mut self, fd: BorrowedFd<'_>) -> io::Result<Read> {
+        self.buffer.fill(|bytes| self.medium.read_appending(fd, bytes, &mut self.arrivals))
     }
 
     /// Reads straight into `target`, which is not empty. The buffer must be.
@@ -109,20 +121,22 @@ impl Received {
         fd: BorrowedFd<'_>,
         target: &mut [u8],
     ) -> Result<usize, Stall> {
-        self.pull(|_| {
-            socket::recv(fd, target).map(|count| Read { count, was_full: count == target.len() })
+        self.pull(|received| {
+            let count = received.medium.read(fd, target, &mut received.arrivals)?;
+            Ok(Read { count, was_full: count == target.len() })
         })
     }
 
     /// Finds out whether a byte is waiting in the kernel, and leaves it there.
     pub(super) fn probe(&mut self, fd: BorrowedFd<'_>) -> Result<usize, Stall> {
-        let found = self.pull(|_| socket::peek(fd).map(|count| Read { count, was_full: true }));
+        let found = self
+            .pull(|received| received.medium.probe(fd).map(|count| Read { count, was_full: true }));
         self.asked = false;
         found
     }
 
     #[inline]
-    fn pull(&mut self, read: impl FnOnce(&mut Buffer) -> io::Result<Read>) -> Result<usize, Stall> {
+    fn pull(&mut self, read: impl FnOnce(&mut Self) -> io::Result<Read>) -> Result<usize, Stall> {
         if self.closed {
             return Err(Stall::Failed(Fault::Closed.into()));
         }
@@ -130,7 +144,7 @@ impl Received {
             if !budget::spend() {
                 return Err(Stall::Yield);
             }
-            let outcome = read(&mut self.buffer);
+            let outcome = read(self);
             if let count @ 1.. = self.record(outcome) {
                 return Ok(count);
             }
@@ -154,8 +168,9 @@ impl Received {
             Ok(Read { count: 0, .. }) => self.end = Some(End::Unverified),
             Ok(Read { count, was_full }) => {
                 // A short read has emptied the socket, which saves the read that would say so. But
-                // during a long one more has probably come.
-                self.readiness.ready = was_full || count >= budget::BULK;
+                // during a long one more has probably come, and the end of a FIFO is not always reported.
+                self.readiness.ready =
+                    was_full || count >= budget::BULK || !self.medium.is_socket();
                 budget::count_bytes(count);
                 return count;
             }
@@ -175,11 +190,11 @@ impl uv::Readable for Inbox {
             received.readiness.ready = true;
         } else if received.readiness.ready
             && received.asked
-            && !(received.is_shelved || received.closed)
+            && !(received.is_shelved || received.closed || received.medium.is_foreign())
         {
             // Its reader is woken but still queued. Reading for it quiets the socket more cheaply
             // than stopping the watch and starting it again.
-            let outcome = received.buffer.fill(fd);
+            let outcome = received.read_now(fd);
             if received.record(outcome) > 0 {
                 return Interest::Keep;
             }

@@ -20,6 +20,10 @@ pub trait IntoBytes {
     fn show<R>(self, send: impl FnOnce(&[u8], Option<&Bytes>) -> R) -> R;
 }
 
+pub(crate) fn into_owned(data: impl IntoBytes) -> Bytes {
+    data.show(|data, owner| owner.cloned().unwrap_or_else(|| Bytes::copy_from_slice(data)))
+}
+
 impl IntoBytes for Bytes {
     const MAY_BE_A_SLICE: bool = true;
 

@@ -12,16 +12,19 @@ use super::fault::Fault;
 use super::inbox::Received;
 use super::outbox::{Outbox, SendPromise};
 use super::outgoing::Outgoing;
-use super::stream::{Core, Sharing};
+use super::sharing::Sharing;
+use super::stream::Core;
 use crate::hook::{self, Unhandled};
 use crate::lock::lock;
+use crate::sys::medium::Medium;
 use crate::sys::socket;
 use crate::task::spawn_inline;
 use crate::time::{Sleep, sleep};
 use crate::uv::Code;
 use crate::waiters::Watch;
 
-/// A closed stream gives up on a peer that acknowledges nothing for this long.
+/// A closed stream gives up on a peer that acknowledges nothing for this long. A pipe never does:
+/// its reader may be a person, and would take the end for a clean one.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A peer that is still writing gets this long to read what it has acknowledged. Its next write
@@ -59,6 +62,7 @@ pub(super) fn linger(core: Arc<Core>, flushed: Option<SendPromise>) {
 
 struct Lingering<'a> {
     core: &'a Core,
+    medium: Medium,
     input: Watch<'a, Received>,
     output: Watch<'a, Outbox>,
     promise: Option<SendPromise>,
@@ -72,6 +76,7 @@ impl<'a> Lingering<'a> {
     fn new(core: &'a Core, promise: Option<SendPromise>) -> Self {
         Self {
             core,
+            medium: core.medium(),
             input: Watch::new(core.inbox()),
             output: Watch::new(&core.outbox),
             promise,
@@ -95,12 +100,12 @@ impl<'a> Lingering<'a> {
                 return is_whole;
             }
             let (fd, written) = (self.core.uv.fd(), self.core.lock_outbox().backlog.written);
-            let mark = Some((written, socket::unacknowledged(fd, false)));
-            if socket::is_disconnected(fd) {
+            let mark = Some((written, self.medium.unacknowledged(fd, false)));
+            if self.medium.is_disconnected(fd) {
                 return self.give_up(Code::RESET);
             } else if mark != progress.0 {
                 progress = (mark, Instant::now());
-            } else if progress.1.elapsed() >= PATIENCE {
+            } else if progress.1.elapsed() >= PATIENCE && self.medium.is_socket() {
                 return self.give_up(Code::TIMED_OUT);
             }
         }
@@ -108,7 +113,7 @@ impl<'a> Lingering<'a> {
 
     fn poll_done(&mut self, cx: &Context<'_>) -> Poll<bool> {
         let core = self.core;
-        let is_exclusive = core.sharing == Sharing::Exclusive;
+        let is_exclusive = core.lock_outbox().sharing == Sharing::Exclusive;
         if !self.is_flushed {
             let end = |outbox: &mut Outbox| match is_exclusive {
                 _ if !outbox.is_flushed() => None,
@@ -127,7 +132,7 @@ impl<'a> Lingering<'a> {
         if is_dead && self.is_flushed {
             return Poll::Ready(false);
         }
-        if self.is_flushed && socket::unacknowledged(core.uv.fd(), is_half_closed) == 0 {
+        if self.is_flushed && self.medium.unacknowledged(core.uv.fd(), is_half_closed) == 0 {
             self.acknowledged_at.get_or_insert_with(Instant::now);
         }
         let peer_has_ended = is_exclusive && self.discard_input(cx);
@@ -150,7 +155,9 @@ impl<'a> Lingering<'a> {
     fn discard_input(&mut self, cx: &Context<'_>) -> bool {
         let has_ended = self.input.poll(cx, |received| {
             if received.end.is_none() {
-                let outcome = Buffer::default().fill(self.core.uv.fd());
+                let (fd, arrivals) = (self.core.uv.fd(), &mut Default::default());
+                let outcome =
+                    Buffer::default().fill(|bytes| self.medium.read_appending(fd, bytes, arrivals));
                 self.is_peer_writing |= received.record(outcome) > 0;
                 // Go through the loop for the next, so that a flood cannot hold this thread.
                 received.readiness.ready = false;
@@ -161,7 +168,7 @@ impl<'a> Lingering<'a> {
     }
 
     fn give_up(&mut self, code: Code) -> bool {
-        if self.is_flushed && self.core.sharing == Sharing::Shared {
+        if self.is_flushed && self.core.lock_outbox().sharing == Sharing::Shared {
             return true;
         }
         let fault = self.core.fail(Fault::Code(code));

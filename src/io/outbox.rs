@@ -12,10 +12,12 @@ use bytes::Bytes;
 use super::backlog::Backlog;
 use super::fault::Fault;
 use super::outgoing::Outgoing;
+use super::sharing::Sharing;
 use crate::config::settings;
 use crate::hook;
 use crate::promise::{self, Resolver};
 use crate::runtime::budget;
+use crate::sys::medium::Medium;
 use crate::sys::socket::{self, SavedOptions};
 use crate::task::spawn;
 use crate::uv::Code;
@@ -36,7 +38,7 @@ const SEND_OVERHEAD: usize = 128;
 
 pub(super) type SendPromise = Resolver<io::Result<()>>;
 
-type Congestion = Box<(SavedOptions, Outgoing)>;
+type Congestion = Box<(Option<SavedOptions>, Outgoing)>;
 
 /// Who may write to the descriptor.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -44,7 +46,7 @@ pub(super) enum Writer {
     /// Whoever holds the lock.
     #[default]
     Anyone,
-    /// Nobody, until the `uv_write` in flight ends.
+    /// Nobody, until the write in flight ends.
     Libuv,
     /// The `write_all` whose turn is first.
     FirstTurn,
@@ -64,6 +66,8 @@ pub(super) struct Outbox {
     pub(super) sends: VecDeque<(u64, SendPromise)>,
     pub(super) turns: VecDeque<Turn>,
     pub(super) writer: Writer,
+    pub(super) medium: Medium,
+    pub(super) sharing: Sharing,
     /// Why no more is accepted. What is queued still goes out.
     pub(super) refusal: Option<Fault>,
     /// Why the peer will not get every byte, and so must not see a clean end.
@@ -121,6 +125,10 @@ impl Aftermath {
 }
 
 impl Outbox {
+    pub(super) fn new(medium: Medium, sharing: Sharing) -> Self {
+        Self { medium, sharing, ..Self::default() }
+    }
+
     /// Whether everything accepted is in the kernel, or lost.
     #[inline]
     pub(super) fn is_flushed(&self) -> bool {
@@ -211,7 +219,7 @@ impl Outbox {
         parts: &[IoSlice<'_>],
         after: &mut Aftermath,
     ) -> Result<usize, Fault> {
-        socket::send(fd, parts).inspect(|&count| budget::count_bytes(count)).map_err(|error| {
+        self.medium.write(fd, parts).inspect(|&count| budget::count_bytes(count)).map_err(|error| {
             let fault = Fault::from(&error);
             self.fail(fault, fd, after);
             fault
@@ -226,7 +234,7 @@ impl Outbox {
         let barrier = self.turns.front().map_or(self.backlog.accepted, |turn| turn.position);
         let mut due = (barrier - self.backlog.written) as usize;
         if due > 0 {
-            match self.backlog.show(due.min(MOST_AT_ONCE), |slices| socket::send(fd, slices)) {
+            match self.backlog.show(due.min(MOST_AT_ONCE), |slices| self.medium.write(fd, slices)) {
                 Ok(count) => {
                     due -= count;
                     self.count_written(count, after);
@@ -267,13 +275,15 @@ impl Outbox {
     /// Until it ends, exit would cut the stream short, so closing the socket must reset it.
     pub(super) fn begin_congestion(&mut self, fd: BorrowedFd<'_>) {
         if self.congestion.is_none() {
-            self.congestion = Some(Box::new((SavedOptions::begin_backlog(fd), Outgoing::begin())));
+            let is_ours = self.medium.is_socket() && !self.medium.is_foreign();
+            let saved = is_ours.then(|| SavedOptions::begin_backlog(fd));
+            self.congestion = Some(Box::new((saved, Outgoing::begin())));
         }
     }
 
     fn end_congestion(&mut self, fd: BorrowedFd<'_>, after: &mut Aftermath) {
         if let Some(congestion) = self.congestion.take() {
-            congestion.0.restore(fd, self.hole.is_some());
+            congestion.0.iter().for_each(|saved| saved.restore(fd, self.hole.is_some()));
             after.congestion = Some(congestion);
             (self.sends, self.turns) = Default::default();
         }

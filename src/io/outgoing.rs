@@ -30,7 +30,7 @@ fn flush_all() {
     STREAMS.each().for_each(|core| core.pump(core.lock_outbox(), Aftermath::default()));
 }
 
-/// The streams and sockets that have bytes queued, or are closing.
+/// The streams and sockets that have bytes queued or are closing, and the changes to files.
 #[derive(Default)]
 struct Unfinished {
     count: usize,
@@ -69,7 +69,8 @@ impl Drop for Outgoing {
 }
 
 /// Blocks until exit would cut no stream short: everything sent or fed, on open and closed streams,
-/// has reached its peer, or its connection has failed; and every datagram is in the kernel. Exit
+/// has reached its peer, or its connection has failed; every datagram is in the kernel; and every
+/// change to a file has been made. Exit
 /// itself waits for nothing.
 ///
 /// It may be called on any thread, and inside a task. A failure of one connection is that stream's
@@ -112,6 +113,7 @@ fn none_unfinished() -> impl Future<Output = ()> {
 }
 
 fn is_in_transit(core: &Arc<Core>) -> bool {
-    let (fd, is_half_closed) = (core.uv.fd(), core.lock_outbox().is_half_closed);
-    sys::socket::unacknowledged(fd, is_half_closed) > 0 && !sys::socket::is_disconnected(fd)
+    let (fd, medium) = (core.uv.fd(), core.medium());
+    let is_half_closed = core.lock_outbox().is_half_closed;
+    medium.unacknowledged(fd, is_half_closed) > 0 && !medium.is_disconnected(fd)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::stream::Core;
-use super::{ByteStream, frame};
+use super::{ByteStream, frame, line};
 use crate::error::coded;
 
 /// Reading.
@@ -91,24 +91,13 @@ impl ByteStream {
     ///
     /// Dropping the future loses no bytes.
     pub async fn read_line(&self, max: usize) -> io::Result<Option<String>> {
-        let take = |line: &[u8]| {
-            let line = line
-                .strip_suffix(b"\n")
-                .map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line));
-            if line.len() > max {
-                return Err(over_limit("line", max));
-            }
-            str::from_utf8(line).map(str::to_owned).map_err(|error| {
-                coded(
-                    io::ErrorKind::InvalidData,
-                    -libc::EILSEQ,
-                    format!("the line is not UTF-8: {error}"),
-                )
-            })
-        };
-        // One byte too many is no fault yet if it may be the start of the line's ending.
-        let is_too_long = |start: &[u8]| start.strip_suffix(b"\r").unwrap_or(start).len() > max;
-        self.core.read_delimited(b'\n', is_too_long, take).await
+        self.core
+            .read_delimited(
+                b'\n',
+                |start| line::is_too_long(start, max),
+                |bytes| line::decode(bytes, max),
+            )
+            .await
     }
 
     /// Reads through the next `delimiter`, and gives at most `max` bytes, that one included. The
@@ -123,11 +112,13 @@ impl ByteStream {
     ///
     /// Dropping the future loses no bytes.
     pub async fn read_until(&self, delimiter: u8, max: usize) -> io::Result<Option<Bytes>> {
-        let take = |piece: &[u8]| match piece.len() > max {
-            true => Err(over_limit("piece up to the delimiter", max)),
-            false => Ok(Bytes::copy_from_slice(piece)),
-        };
-        self.core.read_delimited(delimiter, |start| start.len() > max, take).await
+        self.core
+            .read_delimited(
+                delimiter,
+                |start| start.len() > max,
+                |piece| line::copy_piece(piece, max),
+            )
+            .await
     }
 
     /// Discards bytes through the next `delimiter`, however many there are, as after a line that was
@@ -274,6 +265,6 @@ pub(super) fn over_limit(what: &str, max: usize) -> io::Error {
     coded(io::ErrorKind::InvalidData, -libc::EMSGSIZE, message)
 }
 
-pub(super) fn ended_early(place: String) -> io::Error {
+pub(crate) fn ended_early(place: String) -> io::Error {
     io::Error::new(io::ErrorKind::UnexpectedEof, format!("the stream ended {place}"))
 }

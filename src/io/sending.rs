@@ -14,8 +14,9 @@ use super::outbox::{Aftermath, HIGH_WATER, Outbox, Writer};
 use super::stream::Core;
 use crate::config::settings;
 use crate::lock::lock;
-use crate::runtime::turn_end;
-use crate::sys::socket;
+use crate::promise::Pending;
+use crate::runtime::{blocking, turn_end};
+use crate::sys::medium;
 use crate::task::{Task, spawn_inline};
 use crate::uv::Code;
 use crate::{fork, promise};
@@ -61,12 +62,29 @@ impl Core {
         }
     }
 
+    /// Writes all of `bytes`. A descriptor that may block cannot be left to the loop.
+    pub(super) fn write_when_possible(self: &Arc<Self>, bytes: Bytes) -> Pending<Result<(), Code>> {
+        if !self.medium().is_foreign() {
+            return self.uv.write(bytes);
+        }
+        let ((promise, pending), core) = (promise::pair(), Arc::clone(self));
+        let started = blocking::JOBS.run(promise, move |promise| {
+            let written = medium::write_all_blocking(core.uv.fd(), &bytes);
+            drop((core, bytes));
+            promise.resolve(written.map_err(|error| Code::of(&error)));
+        });
+        if let Err((promise, error)) = started {
+            promise.resolve(Err(Code::of(&error)));
+        }
+        pending
+    }
+
     fn write_through_libuv(
         self: Arc<Self>,
         bytes: Bytes,
     ) -> impl Future<Output = ()> + Send + 'static {
         let count = bytes.len();
-        let write = self.uv.write(bytes.clone());
+        let write = self.write_when_possible(bytes.clone());
         async move {
             let outcome = write.await;
             let (mut outbox, mut after) = (self.lock_outbox(), Aftermath::default());
@@ -206,7 +224,7 @@ impl Core {
             Some(fault @ Fault::Code(_)) if outbox.is_dead => End::Failed(fault),
             // libuv may have the error in hand, or have had it for a write that was abandoned.
             _ if (outbox.writer != Writer::Anyone || outbox.is_dead)
-                && socket::is_disconnected(self.uv.fd()) =>
+                && outbox.medium.is_disconnected(self.uv.fd()) =>
             {
                 End::Failed(Fault::Code(Code::RESET))
             }

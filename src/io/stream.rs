@@ -10,12 +10,16 @@ use super::gather::Gather;
 use super::inbox::{End, Inbox, Received};
 use super::outbox::Outbox;
 use super::outgoing::STREAMS;
+use super::sharing::Sharing;
+use super::stdio::Standard;
 use crate::lock::lock;
 use crate::registry::HandleInfo;
+use crate::sys::medium::Medium;
 use crate::sys::socket;
 use crate::{fork, runtime, uv};
 
-/// A two-way stream of bytes. [`TcpStream`](crate::net::TcpStream) dereferences to it.
+/// A stream of bytes: a pipe, a standard stream, or what [`TcpStream`](crate::net::TcpStream),
+/// [`UnixStream`](crate::net::UnixStream) and [`Tty`](super::Tty) dereference to.
 ///
 /// Clones share the stream, and every method takes `&self`, so tasks can read and write at once
 /// with no splitting. Dropping the last clone does what [`close`](Self::close) does.
@@ -23,19 +27,11 @@ pub struct ByteStream {
     pub(super) core: Arc<Core>,
 }
 
-/// A socket as libuv has it, before it is a [`ByteStream`].
+/// A descriptor as libuv has it, before it is a [`ByteStream`].
 pub(crate) type Transport = uv::Stream<Inbox>;
 
 pub(crate) fn transport(socket: OwnedFd) -> io::Result<Transport> {
-    Ok(Transport::tcp(runtime::event_loop()?, socket, Inbox::new()))
-}
-
-/// Whether other descriptors may refer to the same connection.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Sharing {
-    Exclusive,
-    /// Closing must then neither half-close the connection nor take its input.
-    Shared,
+    Ok(Transport::tcp(runtime::event_loop()?, socket, Inbox::new(Medium::Tcp)))
 }
 
 /// Outlives the handles for as long as it has bytes to deliver.
@@ -48,16 +44,19 @@ pub(super) struct Core {
     pub(super) outbox: Mutex<Outbox>,
     pub(super) gather: Gather,
     pub(super) handles: AtomicUsize,
-    pub(super) sharing: Sharing,
+    pub(super) standard: Option<Standard>,
+    /// Whether a user has had its descriptor.
+    pub(super) is_exposed: AtomicBool,
     /// Whether `gather` has a run. Changed only under the outbox's lock.
     pub(super) has_fed: AtomicBool,
     /// Saves readers a look at the outbox.
     pub(super) has_failed_send: AtomicBool,
-    key: usize,
+    pub(super) key: usize,
 }
 
 impl Drop for Core {
     fn drop(&mut self) {
+        self.end_exposure();
         STREAMS.remove(self.key);
         if !fork::is_child() {
             socket::never_block_on_close(self.uv.fd());
@@ -66,6 +65,10 @@ impl Drop for Core {
 }
 
 impl Core {
+    pub(super) fn medium(&self) -> Medium {
+        lock(&self.outbox).medium
+    }
+
     #[inline]
     pub(super) fn inbox(&self) -> &Mutex<Received> {
         &self.uv.promise().received
@@ -98,20 +101,31 @@ pub(crate) fn describe_all() -> impl Iterator<Item = HandleInfo> {
         };
         let (unread_bytes, waiting_readers) =
             (received.buffer.len(), received.readiness.waiters.len());
+        let kind = core.standard.map_or(received.medium.name(), Standard::name);
         drop(received);
-        let info = HandleInfo::new("tcp stream", state, Some(core.uv.fd()));
+        let info = HandleInfo::new(kind, state, Some(core.uv.fd()));
         HandleInfo { queued_bytes, unread_bytes, waiting_readers, waiting_writers, ..info }
     })
 }
 
 impl ByteStream {
     pub(crate) fn new(uv: Transport, sharing: Sharing) -> Self {
+        Self::standing_for(None, uv, sharing)
+    }
+
+    pub(super) fn standing_for(
+        standard: Option<Standard>,
+        uv: Transport,
+        sharing: Sharing,
+    ) -> Self {
+        let medium = lock(&uv.promise().received).medium;
         let core = STREAMS.add(|key| Core {
             uv,
-            outbox: Mutex::default(),
+            outbox: Mutex::new(Outbox::new(medium, sharing)),
             gather: Gather::new(),
             handles: AtomicUsize::new(1),
-            sharing,
+            standard,
+            is_exposed: AtomicBool::new(false),
             has_fed: AtomicBool::new(false),
             has_failed_send: AtomicBool::new(false),
             key,
@@ -122,7 +136,20 @@ impl ByteStream {
     /// The descriptor, for a query or an option, unless the stream is closed.
     pub(crate) fn open_fd(&self) -> io::Result<BorrowedFd<'_>> {
         fork::check()?;
-        if lock(self.core.inbox()).closed { Err(Fault::Closed.into()) } else { Ok(self.as_fd()) }
+        if lock(self.core.inbox()).closed {
+            Err(Fault::Closed.into())
+        } else {
+            Ok(self.core.uv.fd())
+        }
+    }
+
+    pub(super) fn is_standard(&self) -> bool {
+        self.core.standard.is_some()
+    }
+
+    /// Its number, for a message.
+    pub(crate) fn number(&self) -> RawFd {
+        self.core.uv.fd().as_raw_fd()
     }
 }
 
@@ -142,9 +169,10 @@ impl Drop for ByteStream {
 }
 
 /// The number stays valid until the last clone is dropped, but after [`ByteStream::close`] it comes
-/// to stand for `/dev/null`.
+/// to stand for `/dev/null`. For a duplicate that outlives the stream, use [`ByteStream::share`].
 impl AsFd for ByteStream {
     fn as_fd(&self) -> BorrowedFd<'_> {
+        self.core.expose();
         self.core.uv.fd()
     }
 }
@@ -158,7 +186,7 @@ impl AsRawFd for ByteStream {
 impl fmt::Debug for ByteStream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ByteStream")
-            .field("fd", &self.as_raw_fd())
+            .field("fd", &self.number())
             .field("queued_bytes", &self.queued_bytes())
             .finish()
     }

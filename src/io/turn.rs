@@ -2,9 +2,9 @@
 
 use std::future::poll_fn;
 use std::io::{self, IoSlice};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::task::{Context, Poll};
+use std::sync::{Arc, MutexGuard};
+use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 
@@ -19,11 +19,11 @@ use crate::runtime::budget;
 const PROBE: usize = 16 << 10;
 
 /// A `write_all`'s place in the queue. Dropping it midway breaks the stream.
-struct Ticket<'a> {
+pub(super) struct Ticket<'a> {
     core: &'a Arc<Core>,
     /// `None` until it has to wait.
     id: Option<u64>,
-    is_midway: bool,
+    pub(super) is_midway: bool,
 }
 
 pub(super) async fn write_all(core: &Arc<Core>, mut data: &[u8]) -> io::Result<()> {
@@ -35,7 +35,7 @@ pub(super) async fn write_all(core: &Arc<Core>, mut data: &[u8]) -> io::Result<(
         if !data.is_empty() {
             let probe;
             (probe, data) = data.split_at(data.len().min(PROBE));
-            if let Err(code) = core.uv.write(Bytes::copy_from_slice(probe)).await {
+            if let Err(code) = core.write_when_possible(Bytes::copy_from_slice(probe)).await {
                 return Err(core.fail(Fault::Code(code)).into());
             }
         }
@@ -44,6 +44,22 @@ pub(super) async fn write_all(core: &Arc<Core>, mut data: &[u8]) -> io::Result<(
             return Ok(());
         }
     }
+}
+
+/// Waits for a turn in which the caller writes to the descriptor by its own means.
+pub(super) async fn take(core: &Arc<Core>) -> io::Result<Ticket<'_>> {
+    fork::check()?;
+    poll_fn(|cx| budget::poll_spend(cx)).await;
+    let mut ticket = Ticket { core, id: None, is_midway: false };
+    {
+        let mut outbox = core.lock_outbox();
+        outbox.admit()?;
+        ticket.join(&mut outbox);
+        outbox.begin_congestion(core.uv.fd());
+        core.pump(outbox, Aftermath::default());
+    }
+    poll_fn(|cx| ticket.poll_turn(cx, core.lock_outbox()).map_ok(drop)).await?;
+    Ok(ticket)
 }
 
 impl Ticket<'_> {
@@ -64,18 +80,7 @@ impl Ticket<'_> {
                 (outbox, after) = (core.lock_outbox(), Aftermath::default());
             }
         }
-        if let Some(id) = self.id {
-            let Some(index) = find(&outbox, id) else {
-                return Poll::Ready(Err(outbox.hole.unwrap_or(Fault::Closed)));
-            };
-            if index > 0 || outbox.writer != Writer::FirstTurn {
-                // From here on bytes can queue behind a future that may not be polled for long.
-                outbox.begin_congestion(fd);
-                let _replaced = outbox.turns[index].waker.replace(cx.waker().clone());
-                drop(outbox);
-                return Poll::Pending;
-            }
-        }
+        let mut outbox = ready!(self.poll_turn(cx, outbox))?;
         let written = outbox.write_now(fd, &[IoSlice::new(data)], &mut after);
         if written.is_ok_and(|count| count < data.len()) {
             if self.id.is_none() {
@@ -87,6 +92,24 @@ impl Ticket<'_> {
         }
         core.unlock(outbox, after);
         Poll::Ready(written)
+    }
+
+    fn poll_turn<'a>(
+        &self,
+        cx: &Context<'_>,
+        mut outbox: MutexGuard<'a, Outbox>,
+    ) -> Poll<Result<MutexGuard<'a, Outbox>, Fault>> {
+        if let Some(id) = self.id {
+            let index = find(&outbox, id).ok_or(outbox.hole.unwrap_or(Fault::Closed))?;
+            if index > 0 || outbox.writer != Writer::FirstTurn {
+                // From here on bytes can queue behind a future that may not be polled for long.
+                outbox.begin_congestion(self.core.uv.fd());
+                let _replaced = outbox.turns[index].waker.replace(cx.waker().clone());
+                drop(outbox);
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(Ok(outbox))
     }
 
     fn join(&mut self, outbox: &mut Outbox) {

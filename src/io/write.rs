@@ -9,6 +9,7 @@ use std::task::{Context, Poll, ready};
 use bytes::Bytes;
 
 use super::backlog::SMALL;
+use super::into_bytes::into_owned;
 use super::outbox::{Aftermath, HIGH_WATER, Outbox};
 use super::sending::Message;
 use super::{ByteStream, IntoBytes, turn};
@@ -46,10 +47,7 @@ impl ByteStream {
         &self,
         pieces: impl IntoIterator<Item = B>,
     ) -> Task<io::Result<()>> {
-        let own = |data: &[u8], owner: Option<&Bytes>| {
-            owner.cloned().unwrap_or_else(|| Bytes::copy_from_slice(data))
-        };
-        let pieces: Vec<Bytes> = pieces.into_iter().map(|piece| piece.show(own)).collect();
+        let pieces: Vec<Bytes> = pieces.into_iter().map(into_owned).collect();
         let parts: Vec<_> = pieces.iter().map(|piece| IoSlice::new(piece)).collect();
         self.core.send(Message { parts: &parts, owners: &pieces, may_be_slices: B::MAY_BE_A_SLICE })
     }

@@ -5,21 +5,17 @@
 
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use socket2::{SockAddr, SockRef, Socket};
 
 use crate::hook::{self, Unhandled};
-use crate::io::gate::Gate;
+use crate::io::gate::{Gate, Listed};
 use crate::lock::lock;
-use crate::registry::Registry;
 use crate::sys::socket;
 use crate::time::sleep;
-use crate::uv::ForReading;
-
-pub(super) static LISTENERS: Registry<Gate<ForReading>> = Registry::new();
 
 /// How long to wait before trying again when descriptors or memory have run out.
 const BACK_OFF: Duration = Duration::from_millis(25);
@@ -31,22 +27,20 @@ const REPORT_GAP: Duration = Duration::from_secs(5);
 const MOST_SKIPS: usize = 64;
 
 pub(super) struct Acceptor {
-    pub(super) gate: Arc<Gate<ForReading>>,
+    pub(super) gate: Listed,
     /// Whether a duplicate may exist, which could make the socket blocking.
     is_exposed: AtomicBool,
     last_report: Mutex<Option<Instant>>,
-    key: usize,
 }
 
 impl Acceptor {
-    pub(super) fn new(socket: Socket, is_exposed: bool) -> io::Result<Arc<Self>> {
-        let (gate, key) = LISTENERS.add_part(Gate::new(socket.into(), "tcp listener")?);
-        Ok(Arc::new(Self {
-            gate,
-            is_exposed: is_exposed.into(),
-            last_report: Mutex::default(),
-            key,
-        }))
+    pub(super) fn new(socket: Socket, kind: &'static str, is_exposed: bool) -> io::Result<Self> {
+        let gate = Listed::new(Gate::new(socket.into(), kind)?);
+        Ok(Self { gate, is_exposed: is_exposed.into(), last_report: Mutex::default() })
+    }
+
+    pub(super) fn is_exposed(&self) -> bool {
+        self.is_exposed.load(Relaxed)
     }
 
     pub(super) fn expose(&self) -> BorrowedFd<'_> {
@@ -69,7 +63,7 @@ impl Acceptor {
 
     /// The next live connection.
     fn take(&self, fd: BorrowedFd<'_>) -> io::Result<(Socket, SockAddr)> {
-        if self.is_exposed.load(Relaxed) {
+        if self.is_exposed() {
             SockRef::from(&fd).set_nonblocking(true)?;
         }
         for _ in 0..MOST_SKIPS {
@@ -94,13 +88,6 @@ impl Acceptor {
         sleep(BACK_OFF).await;
         // The kernel refuses even with no client waiting, so let libuv say whether one is.
         self.gate.doubt_readiness();
-    }
-}
-
-impl Drop for Acceptor {
-    fn drop(&mut self) {
-        LISTENERS.remove(self.key);
-        self.gate.close();
     }
 }
 

@@ -2,17 +2,14 @@
 
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
 use std::{fmt, io};
 
-use futures_core::Stream;
 use socket2::{SockAddr, SockRef, Socket, Type};
 
 use super::acceptor::Acceptor;
 use super::socket::{adopt, bind_first, ip_address};
-use super::{TcpSocket, TcpStream, ToSocketAddrs};
+use super::{Incoming, TcpSocket, TcpStream, ToSocketAddrs};
 use crate::error::invalid_input;
 use crate::io::{Sharing, transport};
 use crate::task::Task;
@@ -24,7 +21,7 @@ pub struct TcpListener(Arc<Acceptor>);
 
 impl TcpListener {
     pub(super) fn new(socket: Socket, is_exposed: bool) -> io::Result<Self> {
-        Acceptor::new(socket, is_exposed).map(Self)
+        Ok(Self(Arc::new(Acceptor::new(socket, "tcp listener", is_exposed)?)))
     }
 
     /// Starts listening on the first of `address`'s addresses that can be bound. Port 0 picks a free
@@ -86,10 +83,10 @@ impl TcpListener {
         self.0.try_accept()?.map(into_stream).transpose()
     }
 
-    /// The connections as a [`Stream`], which holds a clone of the listener. It ends when the listener
+    /// The connections as a [`Stream`](futures_core::Stream), which holds a clone of the listener. It ends when the listener
     /// is closed, and after an error.
     pub fn incoming(&self) -> Incoming {
-        Incoming { listener: Some(self.clone()), next: None }
+        Incoming::new(self.clone(), |listener| async move { Ok(listener.accept().await?.0) })
     }
 
     /// The address that it listens on, with the real port.
@@ -129,44 +126,5 @@ impl AsRawFd for TcpListener {
 impl fmt::Debug for TcpListener {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TcpListener").field("local", &self.local_addr().ok()).finish()
-    }
-}
-
-type Accepting = Pin<Box<dyn Future<Output = io::Result<TcpStream>> + Send + Sync>>;
-
-/// The stream of [`TcpListener::incoming`].
-///
-/// # Cancel safety
-///
-/// Dropping it, or a wait for its next item, loses no connection.
-#[must_use = "a stream does nothing unless it is polled"]
-pub struct Incoming {
-    listener: Option<TcpListener>,
-    next: Option<Accepting>,
-}
-
-impl Stream for Incoming {
-    type Item = io::Result<TcpStream>;
-
-    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Self { listener: Some(listener), next } = &mut *self else { return Poll::Ready(None) };
-        let accepting = next.get_or_insert_with(|| {
-            let listener = listener.clone();
-            Box::pin(async move { Ok(listener.accept().await?.0) })
-        });
-        let accepted = ready!(accepting.as_mut().poll(cx));
-        self.next = None;
-        if accepted.is_err() {
-            self.listener = None;
-        }
-        let was_closed =
-            accepted.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotConnected);
-        Poll::Ready((!was_closed).then_some(accepted))
-    }
-}
-
-impl fmt::Debug for Incoming {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Incoming").field("listener", &self.listener).finish()
     }
 }

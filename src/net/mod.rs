@@ -1,23 +1,26 @@
-//! TCP, UDP, and looking up names.
+//! TCP, UDP, Unix sockets, and looking up names.
 
 mod acceptor;
 mod address;
 mod connect;
+mod incoming;
 mod listener;
 mod lookup;
 mod socket;
 mod stream;
 mod udp;
+mod unix;
 
 pub use address::{Service, ToSocketAddrs};
-pub use listener::{Incoming, TcpListener};
+pub use incoming::Incoming;
+pub use listener::TcpListener;
 pub use lookup::{Family, NameInfo, lookup_addr, lookup_host, lookup_host_with};
 pub use socket::TcpSocket;
 pub use stream::TcpStream;
 pub use udp::{Batch, UdpOptions, UdpSocket};
+pub use unix::{Credentials, UnixListener, UnixStream};
 
-/// What `dump` says of the listeners and UDP sockets.
+/// What `dump` says of the UDP sockets.
 pub(crate) fn describe_all() -> impl Iterator<Item = crate::HandleInfo> {
-    let listeners = acceptor::LISTENERS.each().map(|listener| listener.describe());
-    listeners.chain(udp::SOCKETS.each().map(|socket| socket.describe()))
+    udp::SOCKETS.each().map(|socket| socket.describe())
 }

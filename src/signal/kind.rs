@@ -53,6 +53,7 @@ signal_kinds! {
     Quit = SIGQUIT, "Ctrl-backslash.";
     Trap = SIGTRAP, "A breakpoint.";
     Abort = SIGABRT, "An abort. A watcher does not stop `abort` itself from ending the process.";
+    Kill = SIGKILL, "Ends a process at once. It can be sent, but not watched.";
     User1 = SIGUSR1, "For the program's own use.";
     User2 = SIGUSR2, "For the program's own use.";
     Pipe = SIGPIPE, "A write to a broken pipe. This crate's own writes never raise it.";
@@ -60,6 +61,7 @@ signal_kinds! {
     Terminate = SIGTERM, "A request to end.";
     Child = SIGCHLD, "A child has ended or stopped.";
     Continue = SIGCONT, "The process was continued.";
+    Stop = SIGSTOP, "Pauses a process. It can be sent, but not watched.";
     TerminalStop = SIGTSTP, "Ctrl-Z.";
     TerminalInput = SIGTTIN, "A read from the terminal in the background.";
     TerminalOutput = SIGTTOU, "A write to the terminal in the background.";

@@ -1,8 +1,10 @@
 //! A limit on how many do something at once.
 
+use std::future::poll_fn;
+use std::ops::Deref;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 use std::{fmt, mem};
 
 use super::line::Ticket;
@@ -74,6 +76,23 @@ impl Semaphore {
         OwnedSemaphorePermit { semaphore: self, count: 1 }
     }
 
+    /// Like [`acquire_owned`](Self::acquire_owned), for `count` permits, and it takes its place in line in this call.
+    pub(crate) fn join_line(
+        self: Arc<Self>,
+        count: usize,
+    ) -> impl Future<Output = OwnedSemaphorePermit> {
+        let mut wait = Acquire { semaphore: self, count, ticket: None };
+        let mut permit = None;
+        let mut poll = move |waker: &Waker| {
+            wait.poll_take(waker)
+                .map(|()| OwnedSemaphorePermit { semaphore: Arc::clone(&wait.semaphore), count })
+        };
+        if let Poll::Ready(granted) = poll(Waker::noop()) {
+            permit = Some(granted);
+        }
+        poll_fn(move |cx| permit.take().map_or_else(|| poll(cx.waker()), Poll::Ready))
+    }
+
     /// A permit, if one is free and nobody is waiting.
     pub fn try_acquire(&self) -> Option<SemaphorePermit<'_>> {
         self.try_acquire_many(1)
@@ -109,26 +128,32 @@ impl fmt::Debug for Semaphore {
     }
 }
 
-struct Acquire<'a> {
-    semaphore: &'a Semaphore,
+struct Acquire<S: Deref<Target = Semaphore>> {
+    semaphore: S,
     count: usize,
     ticket: Option<Ticket>,
 }
 
-impl<'a> Future for Acquire<'a> {
-    type Output = SemaphorePermit<'a>;
-
+impl<S: Deref<Target = Semaphore>> Acquire<S> {
     #[inline]
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        ready!(budget::poll_spend_little(cx));
-        let &mut Self { semaphore, count, ref mut ticket } = self.get_mut();
-        let poll =
-            semaphore.0.with(|permits, later| permits.poll_take(count, ticket, cx.waker(), later));
-        poll.map(|()| SemaphorePermit { semaphore, count })
+    fn poll_take(&mut self, waker: &Waker) -> Poll<()> {
+        let Self { semaphore, count, ticket } = self;
+        semaphore.0.with(|permits, later| permits.poll_take(*count, ticket, waker, later))
     }
 }
 
-impl Drop for Acquire<'_> {
+impl<'a> Future for Acquire<&'a Semaphore> {
+    type Output = SemaphorePermit<'a>;
+
+    #[inline]
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        ready!(budget::poll_spend_little(cx));
+        ready!(self.poll_take(cx.waker()));
+        Poll::Ready(SemaphorePermit { semaphore: self.semaphore, count: self.count })
+    }
+}
+
+impl<S: Deref<Target = Semaphore>> Drop for Acquire<S> {
     #[inline]
     fn drop(&mut self) {
         if let Some(ticket) = self.ticket.take() {

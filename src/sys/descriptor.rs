@@ -1,8 +1,9 @@
-//! Keeping hold of descriptor numbers.
+//! Descriptors: their numbers, their flags, and what they stand for.
 
 use std::fs::File;
-use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd, IntoRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, IntoRawFd, OwnedFd, RawFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::{io, mem};
 
 use super::syscall;
 
@@ -41,4 +42,119 @@ pub(crate) fn unregister(poll_set: BorrowedFd<'_>, fd: BorrowedFd<'_>) {
     unsafe {
         libc::epoll_ctl(_poll_set, libc::EPOLL_CTL_DEL, _fd, std::ptr::null_mut());
     }
+}
+
+/// Takes over the result of a call that makes a descriptor.
+///
+/// # Safety
+///
+/// `call` must give -1, or a descriptor that nobody else owns.
+pub(super) unsafe fn create<T: TryInto<usize>>(call: impl FnMut() -> T) -> io::Result<OwnedFd> {
+    // SAFETY: the caller vouches for it.
+    syscall(call).map(|fd| unsafe { OwnedFd::from_raw_fd(fd as RawFd) })
+}
+
+/// A duplicate, with the lowest free number from `lowest` on.
+pub(super) fn duplicate_from(fd: BorrowedFd<'_>, lowest: RawFd) -> io::Result<OwnedFd> {
+    // SAFETY: the call makes a new descriptor.
+    unsafe { create(|| libc::fcntl(fd.as_raw_fd(), libc::F_DUPFD_CLOEXEC, lowest)) }
+}
+
+/// Puts `/dev/null` on standard output or error, to be inherited like any other.
+pub(crate) fn silence_standard(fd: BorrowedFd<'_>) -> io::Result<()> {
+    let null = open_null()?;
+    // SAFETY: both descriptors are open, and `fd` stays open.
+    syscall(|| unsafe { libc::dup2(null.as_raw_fd(), fd.as_raw_fd()) }).map(drop)
+}
+
+/// It is async-signal-safe, and `fd` need not be open.
+pub(super) fn stat(fd: RawFd) -> io::Result<libc::stat> {
+    // SAFETY: all zeroes is a valid `stat`.
+    let mut stat = unsafe { mem::zeroed() };
+    // SAFETY: `stat` is valid for writing.
+    syscall(|| unsafe { libc::fstat(fd, &raw mut stat) }).map(|_| stat)
+}
+
+/// Its `S_IF*` value.
+pub(crate) fn file_type(fd: BorrowedFd<'_>) -> io::Result<libc::mode_t> {
+    Ok(stat(fd.as_raw_fd())?.st_mode & libc::S_IFMT)
+}
+
+fn flags(fd: RawFd) -> io::Result<libc::c_int> {
+    // SAFETY: this only reads the flags.
+    syscall(|| unsafe { libc::fcntl(fd, libc::F_GETFL) }).map(|flags| flags as libc::c_int)
+}
+
+pub(crate) fn set_nonblocking(fd: BorrowedFd<'_>, is_on: bool) -> io::Result<()> {
+    let is_on = libc::c_int::from(is_on);
+    // SAFETY: the request reads one `int`.
+    syscall(|| unsafe { libc::ioctl(fd.as_raw_fd(), libc::FIONBIO, &raw const is_on) }).map(drop)
+}
+
+pub(crate) fn is_write_end_of_pipe(fd: BorrowedFd<'_>) -> bool {
+    file_type(fd).is_ok_and(|kind| kind == libc::S_IFIFO)
+        && flags(fd.as_raw_fd()).is_ok_and(|flags| flags & libc::O_ACCMODE == libc::O_WRONLY)
+}
+
+/// The same for all duplicates of a descriptor, and different for the two ends of a pipe.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Identity(libc::dev_t, libc::ino_t, libc::c_int);
+
+impl Identity {
+    /// It is async-signal-safe, and `fd` need not be open.
+    pub(crate) fn of(fd: RawFd) -> io::Result<Self> {
+        let stat = stat(fd)?;
+        Ok(Self(stat.st_dev, stat.st_ino, flags(fd)? & libc::O_ACCMODE))
+    }
+}
+
+/// Whether it has one of `events`, an error or a hang-up.
+pub(crate) fn is_ready(fd: BorrowedFd<'_>, events: libc::c_short) -> bool {
+    poll(fd, events, 0).is_ok_and(|ready| ready > 0)
+}
+
+/// Blocks until it [is ready](is_ready).
+pub(crate) fn wait_until_ready(fd: BorrowedFd<'_>, events: libc::c_short) -> io::Result<()> {
+    poll(fd, events, -1).map(drop)
+}
+
+fn poll(fd: BorrowedFd<'_>, events: libc::c_short, timeout: libc::c_int) -> io::Result<usize> {
+    let mut entry = libc::pollfd { fd: fd.as_raw_fd(), events, revents: 0 };
+    // SAFETY: there is one entry, and it is valid for writing.
+    syscall(|| unsafe { libc::poll(&raw mut entry, 1, timeout) })
+}
+
+/// Whether the loop can watch it. libuv aborts on one that it cannot.
+#[cfg(target_os = "linux")]
+pub(crate) fn is_pollable(fd: BorrowedFd<'_>) -> io::Result<bool> {
+    // SAFETY: the call makes a new descriptor.
+    let trial = unsafe { create(|| libc::epoll_create1(libc::EPOLL_CLOEXEC)) }?;
+    let mut event = libc::epoll_event { events: 0, u64: 0 };
+    // SAFETY: the event is valid for reading.
+    let added = syscall(|| unsafe {
+        libc::epoll_ctl(trial.as_raw_fd(), libc::EPOLL_CTL_ADD, fd.as_raw_fd(), &raw mut event)
+    });
+    match added {
+        Err(error) if error.raw_os_error() == Some(libc::EPERM) => Ok(false),
+        added => added.map(|_| true),
+    }
+}
+
+/// Whether the loop can watch it. libuv aborts on one that it cannot.
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn is_pollable(fd: BorrowedFd<'_>) -> io::Result<bool> {
+    use std::io::IsTerminal;
+
+    Ok(matches!(file_type(fd)?, libc::S_IFIFO | libc::S_IFSOCK) || fd.is_terminal())
+}
+
+/// Opens a pipe or a terminal again, non-blocking, so that its flags are not those of `fd`.
+pub(crate) fn reopen(fd: BorrowedFd<'_>) -> Option<OwnedFd> {
+    let can_be_reopened = super::linux_routes()
+        && (file_type(fd).ok()? == libc::S_IFIFO || super::terminal::can_be_reopened(fd));
+    let access = flags(fd.as_raw_fd()).ok().filter(|_| can_be_reopened)? & libc::O_ACCMODE;
+    let mut options = File::options();
+    options.read(access != libc::O_WRONLY).write(access != libc::O_RDONLY);
+    options.custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+    options.open(format!("/proc/self/fd/{}", fd.as_raw_fd())).ok().map(OwnedFd::from)
 }

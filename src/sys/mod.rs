@@ -7,11 +7,17 @@
 mod batch;
 pub(crate) mod datagram;
 pub(crate) mod descriptor;
+pub(crate) mod file;
+pub(crate) mod inotify;
+pub(crate) mod medium;
 pub(crate) mod process;
 pub(crate) mod signal;
 pub(crate) mod sigpipe;
 pub(crate) mod socket;
+pub(crate) mod spawn;
+pub(crate) mod terminal;
 pub(crate) mod timerfd;
+pub(crate) mod unix;
 
 use std::io;
 
@@ -30,11 +36,28 @@ fn syscall<T: TryInto<usize>>(mut call: impl FnMut() -> T) -> io::Result<usize> 
 }
 
 #[inline]
-fn retry<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+pub(crate) fn retry<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     loop {
         match call() {
             Err(error) if error.raw_os_error() == Some(libc::EINTR) => {}
             result => return result,
         }
     }
+}
+
+/// Has `read` fill some of the spare capacity of `buffer`, and lengthens it by that much.
+///
+/// # Safety
+///
+/// `read` must initialise as many bytes from the start as it says, and no more than it is offered.
+#[inline]
+pub(crate) unsafe fn append(
+    buffer: &mut Vec<u8>,
+    read: impl FnOnce(*mut u8, usize) -> io::Result<usize>,
+) -> io::Result<usize> {
+    let spare = buffer.spare_capacity_mut();
+    let count = read(spare.as_mut_ptr().cast(), spare.len())?;
+    // SAFETY: the caller vouches for those bytes.
+    unsafe { buffer.set_len(buffer.len() + count) };
+    Ok(count)
 }

@@ -9,25 +9,10 @@ use socket2::{SockAddr, SockRef, Socket};
 
 use super::{retry, syscall};
 
-const SEND_FLAGS: libc::c_int = libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL;
+/// `IOV_MAX` on Linux and macOS.
+pub(super) const MOST_PARTS: usize = 1024;
 
-#[inline]
-pub(crate) fn recv(fd: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<usize> {
-    // SAFETY: the slice is valid for writing.
-    unsafe { recv_to(fd, buffer.as_mut_ptr(), buffer.len(), 0) }
-}
-
-/// Receives into the spare capacity of `buffer`, and lengthens it.
-#[inline]
-pub(crate) fn recv_appending(fd: BorrowedFd<'_>, buffer: &mut Vec<u8>) -> io::Result<usize> {
-    let spare = buffer.spare_capacity_mut();
-    // SAFETY: the spare capacity is valid for writing, and the kernel initialises `count` bytes.
-    unsafe {
-        let count = recv_to(fd, spare.as_mut_ptr().cast(), spare.len(), 0)?;
-        buffer.set_len(buffer.len() + count);
-        Ok(count)
-    }
-}
+pub(super) const SEND_FLAGS: libc::c_int = libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL;
 
 /// 1 if a byte is waiting, 0 at the end of the stream. Takes nothing.
 pub(crate) fn peek(fd: BorrowedFd<'_>) -> io::Result<usize> {
@@ -39,7 +24,7 @@ pub(crate) fn peek(fd: BorrowedFd<'_>) -> io::Result<usize> {
 ///
 /// `start` must be valid for writing `length` bytes.
 #[inline]
-unsafe fn recv_to(
+pub(super) unsafe fn recv_to(
     fd: BorrowedFd<'_>,
     start: *mut u8,
     length: usize,
@@ -60,9 +45,6 @@ unsafe fn recv_to(
 /// Sends what the kernel has room for, which may be nothing.
 #[inline]
 pub(crate) fn send(fd: BorrowedFd<'_>, parts: &[IoSlice<'_>]) -> io::Result<usize> {
-    /// `IOV_MAX` on Linux and macOS.
-    const MOST_PARTS: usize = 1024;
-
     let sent = match parts {
         #[cfg(target_os = "linux")]
         // SAFETY: the slice is valid for reading, and the address may be null.
@@ -137,9 +119,7 @@ pub(crate) fn has_peer_ended(fd: BorrowedFd<'_>) -> bool {
     #[cfg(not(target_os = "linux"))]
     const ENDED: libc::c_short = libc::POLLHUP;
 
-    let mut entry = libc::pollfd { fd: fd.as_raw_fd(), events: ENDED, revents: 0 };
-    // SAFETY: there is one entry, and it is valid for writing.
-    syscall(|| unsafe { libc::poll(&raw mut entry, 1, 0) }).is_ok_and(|ready| ready > 0)
+    super::descriptor::is_ready(fd, ENDED)
 }
 
 /// Makes closing the socket, as exit does too, reset the connection.

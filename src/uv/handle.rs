@@ -2,8 +2,10 @@
 
 use std::cell::{Cell, UnsafeCell};
 use std::ffi::c_int;
+use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, IntoRawFd, OwnedFd, RawFd};
+use std::os::unix::net::UnixDatagram;
 use std::ptr::NonNull;
 use std::sync::mpsc;
 
@@ -11,6 +13,7 @@ use libuv_sys2 as libuv;
 
 use super::shim::{self, shim_handle_promise};
 use super::{Code, Held, Loop};
+use crate::error::invalid_input;
 use crate::{fork, sys};
 
 /// The promise of a handle that reports when its descriptor is ready, usually to be read.
@@ -97,11 +100,11 @@ impl<K: Kind> Pointer<K> {
 /// The one owner of a handle and its descriptor. Dropping it closes both.
 pub(super) struct Handle<K: Kind> {
     pointer: Pointer<K>,
-    event_loop: &'static Loop,
 }
 
 impl<K: Kind> Handle<K> {
-    pub(super) fn new(event_loop: &'static Loop, fd: Option<OwnedFd>, kind: K) -> Self {
+    /// The loop is asked for as proof that it exists.
+    pub(super) fn new(_: &'static Loop, fd: Option<OwnedFd>, kind: K) -> Self {
         let allocation = Box::new(Allocation {
             promise: shim_handle_promise { resolve: Some(resolve::<K>), closed: Some(closed::<K>) },
             raw: UnsafeCell::new(MaybeUninit::uninit()),
@@ -109,7 +112,25 @@ impl<K: Kind> Handle<K> {
             fd: fd.map_or(-1, IntoRawFd::into_raw_fd),
             kind,
         });
-        Self { pointer: Pointer(NonNull::from(Box::leak(allocation))), event_loop }
+        Self { pointer: Pointer(NonNull::from(Box::leak(allocation))) }
+    }
+
+    /// A handle for a duplicate of `fd`, with its flags as they are.
+    ///
+    /// libuv makes the file that it is given non-blocking, for everyone who shares it. So it is given
+    /// a stand-in, whose number then goes to the duplicate.
+    pub(super) fn keeping_flags(
+        event_loop: &'static Loop,
+        fd: BorrowedFd<'_>,
+        kind: K,
+    ) -> io::Result<Self> {
+        if !sys::descriptor::is_pollable(fd)? {
+            return Err(invalid_input("the descriptor cannot be polled, as a regular file cannot"));
+        }
+        let handle = Self::new(event_loop, Some(UnixDatagram::unbound()?.into()), kind);
+        handle.submit_and_wait(|handle| handle.open().map(drop))?;
+        sys::descriptor::replace(handle.fd(), fd)?;
+        Ok(handle)
     }
 
     #[inline]
@@ -134,7 +155,8 @@ impl<K: Kind> Handle<K> {
     pub(super) fn submit(&self, job: impl FnOnce(Locked<'_, K>) + Send + 'static) {
         let pointer = Pointer(self.pointer.0);
         // SAFETY: jobs run in order, and the one that closes the handle is submitted last.
-        self.event_loop.submit(move |held| job(unsafe { pointer.locked(held) }));
+        let job = move |held: &Held| job(unsafe { pointer.locked(held) });
+        Loop::get().expect("a handle is made after the loop").submit(job);
     }
 
     /// Like [`submit`](Self::submit), for an effect that must come before the return.

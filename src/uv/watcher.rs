@@ -1,6 +1,7 @@
 //! Handles that only say when a descriptor is ready. The I/O is done outside the loop's lock.
 
 use std::ffi::c_int;
+use std::io;
 use std::marker::PhantomData;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 
@@ -41,6 +42,15 @@ struct WatcherKind<S, P>(P, PhantomData<S>);
 impl<S: Source, P: Readable> Watcher<S, P> {
     pub(crate) fn new(event_loop: &'static Loop, fd: OwnedFd, promise: P) -> Self {
         Self(Handle::new(event_loop, Some(fd), WatcherKind(promise, PhantomData)))
+    }
+
+    /// Watches a duplicate of `fd`, and leaves its flags alone.
+    pub(crate) fn foreign(
+        event_loop: &'static Loop,
+        fd: BorrowedFd<'_>,
+        promise: P,
+    ) -> io::Result<Self> {
+        Handle::keeping_flags(event_loop, fd, WatcherKind(promise, PhantomData)).map(Self)
     }
 
     pub(crate) fn promise(&self) -> &P {

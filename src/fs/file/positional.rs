@@ -1,0 +1,107 @@
+//! A [`File`]'s calls that name their own offset, and so need no turn.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::{File, Shared};
+use crate::error::closed;
+use crate::fs::contents::{MOST_INLINE, read_up_to};
+use crate::fs::pool::{self, Effect};
+use crate::io::{ByteStream, IntoBytes, into_owned};
+use crate::runtime::budget;
+use crate::sys::file::append_cached;
+use crate::task::Task;
+use crate::uv::fs;
+
+/// Reading and writing at an offset. These leave the file's position alone, and any number run at once, in
+/// no set order with each other or the rest.
+impl File {
+    /// Reads `length` bytes from `offset`, or fewer if the file ends.
+    ///
+    /// # Errors
+    ///
+    /// As [`read`](Self::read), or if the file has no positions, as a FIFO has not.
+    pub fn read_at(&self, length: usize, offset: u64) -> Task<io::Result<Vec<u8>>> {
+        if let (1..=MOST_INLINE, Ok(fd)) = (length, self.0.fd()) {
+            let mut bytes = Vec::with_capacity(length);
+            if append_cached(fd, &mut bytes, length, Some(offset)) == length {
+                budget::count_bytes(length);
+                return Task::done_at_once(Ok(bytes));
+            }
+        }
+        self.beside(Effect::Looks, move |_, fd| read_up_to(fd, length, Some(offset)))
+    }
+
+    /// Writes all of `data` at `offset`. In a file that was opened to append, Linux writes at the end.
+    ///
+    /// # Errors
+    ///
+    /// As [`write_all`](Self::write_all), or if the file has no positions.
+    pub fn write_at(&self, data: impl IntoBytes, offset: u64) -> Task<io::Result<()>> {
+        let data = into_owned(data);
+        self.beside(Effect::Changes, move |shared, fd| {
+            let written = fs::write_all(fd, &data, Some(offset));
+            shared.is_ahead_stale.store(true, SeqCst);
+            written
+        })
+    }
+
+    /// Writes `length` bytes from `offset` to `stream`, with `sendfile`, so that they stay in the kernel. It
+    /// takes its turn among the stream's writes. Gives the count, which is less only if the file ends.
+    ///
+    /// # Errors
+    ///
+    /// As [`read_at`](Self::read_at) and [`ByteStream::write_all`].
+    ///
+    /// # Cancel safety
+    ///
+    /// As for [`ByteStream::write_all`]: stopping midway, also by an error, breaks the stream.
+    pub async fn send_to(&self, stream: &ByteStream, offset: u64, length: u64) -> io::Result<u64> {
+        self.0.fd()?;
+        let mut floor = stream.take_floor().await?;
+        // A call on the pool may outlive the stream.
+        let target = Arc::new(floor.fd().try_clone_to_owned()?);
+        let mut sent = 0;
+        while sent < length {
+            floor.set_midway(true);
+            let (target, from) = (Arc::clone(&target), offset.saturating_add(sent));
+            let send = move |_: &Shared, fd: BorrowedFd<'_>| {
+                fs::sendfile(target.as_fd(), fd, from, length - sent)
+            };
+            let outcome = self.beside(Effect::Looks, send).await;
+            floor.set_midway(sent > 0 || outcome.is_ok());
+            match floor.check(outcome) {
+                Ok(0) => break,
+                Ok(count) => sent += count as u64,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                Err(error) => return Err(error),
+            }
+            if sent < length {
+                floor.wait_for_room().await?;
+            }
+        }
+        floor.set_midway(false);
+        Ok(sent)
+    }
+
+    /// Runs `work` on the pool at once.
+    fn beside<T: Send + 'static>(
+        &self,
+        effect: Effect,
+        work: impl FnOnce(&Shared, BorrowedFd<'_>) -> io::Result<T> + Send + 'static,
+    ) -> Task<io::Result<T>> {
+        let admitted = self.0.fd().and_then(|_| {
+            Arc::clone(&self.0.positional).try_acquire_owned().ok_or_else(|| closed("file"))
+        });
+        let (shared, permit) = match admitted {
+            Ok(permit) => (Arc::clone(&self.0), permit),
+            Err(error) => return Task::ready(Err(error)),
+        };
+        pool::run(effect, move || {
+            let (shared, _permit) = (shared, permit);
+            work(&shared, shared.fd()?)
+        })
+    }
+}

@@ -1,0 +1,226 @@
+//! A [`File`]'s sequential reads. What has been read belongs to the file, so a dropped wait loses nothing.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use bytes::Bytes;
+
+use super::{File, Shared};
+use crate::fs::contents::MOST_INLINE;
+use crate::fs::pool::{self, Effect};
+use crate::io::buffer::{Buffer, READ_SIZE};
+use crate::io::{ended_early, line};
+use crate::lock::lock;
+use crate::runtime::budget;
+use crate::sync::OwnedSemaphorePermit;
+use crate::sys::file::{append_cached, read_cached};
+use crate::uv::fs;
+use crate::{fork, task};
+
+/// The most that one trip to the pool reads.
+const MOST_AT_ONCE: usize = 2 << 20;
+
+/// Reading.
+///
+/// Each of these is a wait, which is safe to drop, and an error consumes nothing. Cached data is read on
+/// the calling thread. The end of the file is not final: a later read gets what has been added.
+impl File {
+    /// Reads some bytes into `buffer`. Gives 0 at the end of the file, and if `buffer` is empty.
+    ///
+    /// # Errors
+    ///
+    /// If the file is closed or not open to read, or the disk fails.
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future loses no bytes.
+    pub async fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
+        let turn = self.take_turn().await?;
+        let wanted = buffer.len().min(MOST_AT_ONCE);
+        let _turn = if wanted == 0 || !lock(&self.0.ahead).is_empty() {
+            turn
+        } else if let count @ 1.. = read_cached(self.0.fd()?, &mut buffer[..wanted], None) {
+            budget::spend();
+            budget::count_bytes(count);
+            return Ok(count);
+        } else {
+            self.read_on_pool(turn, wanted).await?.0
+        };
+        Ok(lock(&self.0.ahead).take_into(buffer))
+    }
+
+    /// Fills all of `buffer`.
+    ///
+    /// # Errors
+    ///
+    /// [`UnexpectedEof`](io::ErrorKind::UnexpectedEof) if the file ends first. Otherwise as
+    /// [`read`](Self::read).
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future loses no bytes.
+    pub async fn read_exact(&self, buffer: &mut [u8]) -> io::Result<()> {
+        self.read_until_enough(|ahead, is_at_end| match (ahead.len(), buffer.len()) {
+            (got, wanted) if got >= wanted => Some(Ok(_ = ahead.take_into(buffer))),
+            (got, wanted) => {
+                is_at_end.then(|| Err(ended_early(format!("after {got} of {wanted} bytes"))))
+            }
+        })
+        .await
+    }
+
+    /// Reads a line of at most `max` bytes, and gives it without its `\n` or `\r\n`. The last line needs no
+    /// ending. Gives `None` at the end of the file.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidData`](io::ErrorKind::InvalidData) if the line is longer than `max` or is not UTF-8. It stays
+    /// unread, for [`read_until`](Self::read_until) or [`read`](Self::read). Otherwise as that.
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future loses no bytes.
+    pub async fn read_line(&self, max: usize) -> io::Result<Option<String>> {
+        self.read_delimited(
+            b'\n',
+            |start| line::is_too_long(start, max),
+            |bytes| line::decode(bytes, max),
+        )
+        .await
+    }
+
+    /// Reads through the next `delimiter`, and gives at most `max` bytes, that one included. The last piece
+    /// may lack it. Gives `None` at the end of the file.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidData`](io::ErrorKind::InvalidData) if there are more than `max` bytes. Otherwise as
+    /// [`read`](Self::read).
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future loses no bytes.
+    pub async fn read_until(&self, delimiter: u8, max: usize) -> io::Result<Option<Bytes>> {
+        self.read_delimited(
+            delimiter,
+            |start| start.len() > max,
+            |piece| line::copy_piece(piece, max),
+        )
+        .await
+    }
+
+    /// Appends the rest of the file to `buffer`, and gives the byte count.
+    ///
+    /// # Errors
+    ///
+    /// As [`read`](Self::read).
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future loses no bytes, and leaves `buffer` as it was.
+    pub async fn read_to_end(&self, buffer: &mut Vec<u8>) -> io::Result<usize> {
+        let rest = self
+            .read_until_enough(|ahead, is_at_end| is_at_end.then(|| Ok(ahead.take_all())))
+            .await?;
+        let count = rest.len();
+        if buffer.is_empty() {
+            *buffer = rest.into()
+        } else {
+            buffer.extend_from_slice(&rest)
+        }
+        Ok(count)
+    }
+
+    /// Like [`read_to_end`](Self::read_to_end), for text.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidData`](io::ErrorKind::InvalidData) if it is not UTF-8. Otherwise as [`read`](Self::read).
+    ///
+    /// # Cancel safety
+    ///
+    /// As for [`read_to_end`](Self::read_to_end).
+    pub async fn read_to_string(&self, text: &mut String) -> io::Result<usize> {
+        let mut take = |ahead: &mut Buffer| {
+            text.push_str(
+                str::from_utf8(ahead.as_slice()).map_err(|error| line::not_utf8("file", error))?,
+            );
+            Ok(std::mem::take(ahead).len())
+        };
+        self.read_until_enough(|ahead, is_at_end| is_at_end.then(|| take(ahead))).await
+    }
+
+    fn read_delimited<T>(
+        &self,
+        delimiter: u8,
+        is_too_long: impl Fn(&[u8]) -> bool,
+        take: impl Fn(&[u8]) -> io::Result<T>,
+    ) -> impl Future<Output = io::Result<Option<T>>> {
+        let mut searched = 0;
+        self.read_until_enough(move |ahead, is_at_end| {
+            let bytes = ahead.as_slice();
+            let found =
+                memchr::memchr(delimiter, &bytes[searched..]).map(|index| searched + index + 1);
+            searched = bytes.len();
+            match found.or((is_at_end || is_too_long(bytes)).then_some(searched))? {
+                0 => Some(Ok(None)),
+                length => Some(take(&bytes[..length]).inspect(|_| ahead.consume(length)).map(Some)),
+            }
+        })
+    }
+
+    /// Reads ahead until `step`, which is told whether the file has ended, has what it needs.
+    async fn read_until_enough<T>(
+        &self,
+        mut step: impl FnMut(&mut Buffer, bool) -> Option<io::Result<T>>,
+    ) -> io::Result<T> {
+        let (mut turn, mut is_at_end) = (self.take_turn().await?, false);
+        loop {
+            if let Some(outcome) = step(&mut lock(&self.0.ahead), is_at_end) {
+                return outcome;
+            }
+            std::future::poll_fn(|cx| budget::poll_spend(cx)).await;
+            if self.0.read_ahead_if_cached()? == 0 {
+                let wanted = lock(&self.0.ahead).len().clamp(READ_SIZE, MOST_AT_ONCE);
+                (turn, is_at_end) = self.read_on_pool(turn, wanted).await?;
+            }
+        }
+    }
+
+    async fn take_turn(&self) -> io::Result<OwnedSemaphorePermit> {
+        fork::check()?;
+        let turn = Arc::clone(&self.0.turns).acquire_owned().await;
+        self.0.fd()?;
+        if self.0.is_ahead_stale.load(SeqCst) && self.0.is_ahead_stale.swap(false, SeqCst) {
+            self.0.unread();
+        }
+        Ok(turn)
+    }
+
+    /// Reads ahead once, and says whether that found the end. The turn goes along, since the read outlives
+    /// a wait that is dropped.
+    fn read_on_pool(
+        &self,
+        turn: OwnedSemaphorePermit,
+        wanted: usize,
+    ) -> task::Task<io::Result<(OwnedSemaphorePermit, bool)>> {
+        let shared = Arc::clone(&self.0);
+        pool::run(Effect::Looks, move || {
+            let read = lock(&shared.ahead).fill(|bytes| {
+                bytes.try_reserve(wanted)?;
+                fs::read_appending(shared.fd()?, bytes, wanted, None)
+            })?;
+            Ok((turn, read.count == 0))
+        })
+    }
+}
+
+impl Shared {
+    fn read_ahead_if_cached(&self) -> io::Result<usize> {
+        let read = lock(&self.ahead)
+            .fill(|bytes| Ok(append_cached(self.fd()?, bytes, MOST_INLINE, None)))?;
+        budget::count_bytes(read.count);
+        Ok(read.count)
+    }
+}

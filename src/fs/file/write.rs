@@ -1,0 +1,135 @@
+//! A [`File`]'s sequential requests.
+
+use std::io::{self, Seek, SeekFrom};
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use super::{ALL_POSITIONAL, File};
+use crate::fs::change::{id, mode};
+use crate::fs::pool::Effect::{Changes, Looks};
+use crate::fs::{FileTimes, Metadata, Permissions};
+use crate::io::{IntoBytes, into_owned};
+use crate::runtime;
+use crate::sys::{self, descriptor};
+use crate::task::Task;
+use crate::uv::fs;
+
+/// Writing, and other requests.
+///
+/// Each starts at once, behind the calls that were made before. One that changes something runs on if its
+/// task is dropped. All fail once the file is closed.
+impl File {
+    /// Writes all of `data` at the file's position. The task ends once it is in the kernel.
+    ///
+    /// Each call is a trip to the pool, so gather small pieces first.
+    ///
+    /// # Errors
+    ///
+    /// If this write fails, as on a full disk. Part of it may be in the file.
+    pub fn write_all(&self, data: impl IntoBytes) -> Task<io::Result<()>> {
+        let data = into_owned(data);
+        self.in_turn(Changes, move |shared| {
+            shared.unread();
+            fs::write_all(shared.fd()?, &data, None)
+        })
+    }
+
+    /// Moves the file's position, and gives the new one.
+    ///
+    /// # Errors
+    ///
+    /// If that is before the start, or the file has no position, as a FIFO has not.
+    pub fn seek(&self, to: SeekFrom) -> Task<io::Result<u64>> {
+        self.in_turn(Changes, move |shared| {
+            shared.unread();
+            (&shared.file).seek(to)
+        })
+    }
+
+    /// Cuts the file to `length` bytes, or extends it with zeroes. Its position stays.
+    ///
+    /// # Errors
+    ///
+    /// If it is not open to write.
+    pub fn set_len(&self, length: u64) -> Task<io::Result<()>> {
+        self.in_turn(Changes, move |shared| {
+            shared.unread();
+            fs::ftruncate(shared.fd()?, fs::offset(Some(length))?)
+        })
+    }
+
+    /// Waits until the file's contents and metadata are on the disk.
+    ///
+    /// # Errors
+    ///
+    /// If they could not be stored.
+    pub fn sync_all(&self) -> Task<io::Result<()>> {
+        self.in_turn(Changes, |shared| fs::fsync(shared.fd()?))
+    }
+
+    /// Like [`sync_all`](Self::sync_all), less the metadata that reading does not need.
+    ///
+    /// # Errors
+    ///
+    /// As [`sync_all`](Self::sync_all).
+    pub fn sync_data(&self) -> Task<io::Result<()>> {
+        self.in_turn(Changes, |shared| fs::fdatasync(shared.fd()?))
+    }
+
+    /// What is known of the file.
+    ///
+    /// # Errors
+    ///
+    /// If it is closed.
+    pub fn metadata(&self) -> Task<io::Result<Metadata>> {
+        self.in_turn(Looks, |shared| fs::fstat(shared.fd()?).map(Metadata))
+    }
+
+    /// Sets who may do what with it.
+    ///
+    /// # Errors
+    ///
+    /// If it is another user's.
+    pub fn set_permissions(&self, permissions: Permissions) -> Task<io::Result<()>> {
+        self.in_turn(Changes, move |shared| fs::fchmod(shared.fd()?, mode(&permissions)))
+    }
+
+    /// Sets the user and the group that own it. `None` leaves one as it is.
+    ///
+    /// # Errors
+    ///
+    /// If this user may not do that.
+    pub fn chown(&self, uid: Option<u32>, gid: Option<u32>) -> Task<io::Result<()>> {
+        self.in_turn(Changes, move |shared| fs::fchown(shared.fd()?, id(uid), id(gid)))
+    }
+
+    /// Sets when it was last accessed or modified.
+    ///
+    /// # Errors
+    ///
+    /// If it is another user's.
+    pub fn set_times(&self, times: FileTimes) -> Task<io::Result<()>> {
+        self.in_turn(Changes, move |shared| sys::file::set_times_of(shared.fd()?, times.0))
+    }
+
+    /// Closes the file for all its clones, once the calls before this one, positional ones too, have ended.
+    ///
+    /// # Errors
+    ///
+    /// If it was closed already, or the file system reports a failed write only now, as NFS may.
+    pub fn close(&self) -> Task<io::Result<()>> {
+        if let Err(error) = self.0.fd() {
+            return Task::ready(Err(error));
+        }
+        let positional = Arc::clone(&self.0.positional).join_line(ALL_POSITIONAL);
+        self.in_turn(Changes, |shared| {
+            let _all_permits = runtime::wait(positional);
+            let (last, null) = (shared.fd()?.try_clone_to_owned()?, descriptor::open_null()?);
+            shared.is_closed.store(true, SeqCst);
+            // Each close reports what has failed, and only this one's result can be had.
+            let closed = fs::close(last);
+            descriptor::replace(shared.file.as_fd(), null.as_fd()).and(closed)
+        })
+    }
+}

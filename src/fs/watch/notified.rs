@@ -1,0 +1,236 @@
+//! Watching by the system's notices, which are about directories.
+//!
+//! The watched path is followed through the directory above it, so that it can be replaced. If it is a link,
+//! so is its target.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::{fs, io};
+
+use super::hub::{self, Letter, Mailbox, Place, Subscription};
+use super::walk::{is_barred, is_gone};
+use super::{EventKind, Subject, join};
+use crate::fs::pool::{self, Effect};
+use crate::lock::lock;
+use crate::sys::inotify::Change;
+
+/// Blocks until the watch is in place, and gives the rest of the work.
+pub(super) fn start(subject: Subject) -> io::Result<impl Future<Output = ()>> {
+    let (mailbox, letters) = hub::mailbox();
+    let mut cover = Cover {
+        subject: subject.clone(),
+        mailbox,
+        anchors: BTreeMap::new(),
+        directories: BTreeMap::new(),
+    };
+    fs::metadata(&subject.root)?;
+    cover.renew()?;
+    let mut tracker = Tracker { subject, cover: Arc::new(Mutex::new(cover)), exists: true };
+    Ok(async move { while tracker.handle(letters.next().await).await {} })
+}
+
+struct Tracker {
+    subject: Subject,
+    /// Locked by one job at a time.
+    cover: Arc<Mutex<Cover>>,
+    /// Whether the last that was reported of the watched path is that it is there.
+    exists: bool,
+}
+
+impl Tracker {
+    /// Says whether the watch goes on.
+    async fn handle(&mut self, letter: Option<Letter>) -> bool {
+        let itself = Path::new("");
+        let Some(Letter { place, change, name, is_directory }) = letter else {
+            let found = self.renew().await;
+            self.exists = found.is_some_and(|found| found.exists);
+            self.subject.report(itself, EventKind::Overflow).await;
+            return self.goes_on(found).await;
+        };
+        match place {
+            Place::Within(directory) if !name.is_empty() => {
+                self.entry_changed(directory.join(name), change, is_directory).await;
+            }
+            // The directory above says the same, if it can be watched.
+            Place::Within(directory)
+                if *directory != *itself || !lock(&self.cover).anchors.is_empty() => {}
+            _ if change == Change::Altered => {
+                self.subject.report(itself, EventKind::Modified).await
+            }
+            _ => return self.path_changed(change).await,
+        }
+        true
+    }
+
+    async fn path_changed(&mut self, change: Change) -> bool {
+        let found = self.renew().await;
+        // The notice says how things were then, and later ones will bring the rest.
+        let exists = match change {
+            Change::Appeared => true,
+            Change::Vanished => false,
+            _ => found.is_some_and(|found| found.exists),
+        };
+        let kind = match (std::mem::replace(&mut self.exists, exists), exists) {
+            (true, true) => Some(EventKind::Modified),
+            (false, true) => Some(EventKind::Created),
+            (true, false) => Some(EventKind::Removed),
+            (false, false) => None,
+        };
+        if let Some(kind) = kind {
+            self.subject.report(Path::new(""), kind).await;
+        }
+        // Until its own notice has been read, there may be more from a directory that has gone.
+        change != Change::Gone || self.goes_on(found).await
+    }
+
+    async fn goes_on(&self, found: Option<Found>) -> bool {
+        let is_adrift = found.is_some_and(|found| !found.is_anchored && !found.exists);
+        if is_adrift {
+            self.subject.fail(Path::new(""), io::Error::from_raw_os_error(libc::ENOENT)).await;
+        }
+        !is_adrift
+    }
+
+    async fn entry_changed(&self, path: PathBuf, change: Change, is_directory: bool) {
+        let kind = match change {
+            Change::Appeared => EventKind::Created,
+            Change::Vanished => EventKind::Removed,
+            _ => EventKind::Modified,
+        };
+        // Covered first, so that whoever hears of a directory can count on hearing of its entries.
+        let inside = match is_directory && self.subject.is_recursive && kind != EventKind::Modified
+        {
+            true => {
+                let directory = path.clone();
+                self.on_pool(&path, move |cover| cover.update(&directory, change)).await
+            }
+            false => None,
+        };
+        self.subject.report(&path, kind).await;
+        for path in inside.unwrap_or_default() {
+            self.subject.report(&path, EventKind::Created).await;
+        }
+    }
+
+    async fn renew(&self) -> Option<Found> {
+        self.on_pool(Path::new(""), Cover::renew).await
+    }
+
+    /// An error is reported, as being about `path`.
+    async fn on_pool<T: Send + 'static>(
+        &self,
+        path: &Path,
+        work: impl FnOnce(&mut Cover) -> io::Result<T> + Send + 'static,
+    ) -> Option<T> {
+        let cover = Arc::clone(&self.cover);
+        match pool::run(Effect::Looks, move || work(&mut lock(&cover))).await {
+            Ok(done) => return Some(done),
+            Err(error) => self.subject.fail(path, error).await,
+        }
+        None
+    }
+}
+
+/// The directories that one watch listens to. Its methods block.
+///
+/// A subscription that is still right is kept, since a second one would repeat its notices.
+struct Cover {
+    subject: Subject,
+    mailbox: Mailbox,
+    /// Those above, by the absolute path that each holds.
+    anchors: BTreeMap<PathBuf, Subscription>,
+    /// The watched directory, and those below it.
+    directories: BTreeMap<PathBuf, Subscription>,
+}
+
+#[derive(Clone, Copy)]
+struct Found {
+    exists: bool,
+    is_anchored: bool,
+}
+
+impl Cover {
+    /// Listens to whatever the watched path is now.
+    fn renew(&mut self) -> io::Result<Found> {
+        self.renew_anchors()?;
+        let root = fs::metadata(&self.subject.root);
+        let mut earlier = std::mem::take(&mut self.directories);
+        if root.as_ref().is_ok_and(fs::Metadata::is_dir) {
+            self.add(Path::new(""), &mut earlier, |_| ())?;
+        }
+        Ok(Found { exists: root.is_ok(), is_anchored: !self.anchors.is_empty() })
+    }
+
+    fn renew_anchors(&mut self) -> io::Result<()> {
+        /// The kernel's limit.
+        const MOST_LINKS: usize = 40;
+
+        let mut earlier = std::mem::take(&mut self.anchors);
+        // Without a trailing `/`, which would follow a link.
+        let mut path: PathBuf = self.subject.root.components().collect();
+        for _ in 0..=MOST_LINKS {
+            let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { break };
+            let kept = earlier.remove(&path).filter(|anchor| anchor.is_for(parent));
+            let place = Place::Above(Arc::new(name.to_owned()));
+            match kept.map_or_else(|| Subscription::new(parent, place, &self.mailbox), Ok) {
+                Ok(anchor) => drop(self.anchors.insert(path.clone(), anchor)),
+                Err(error) if is_gone(&error) || is_barred(&error) && path.is_dir() => {}
+                Err(error) => {
+                    self.anchors.append(&mut earlier);
+                    return Err(error);
+                }
+            }
+            let Ok(target) = fs::read_link(&path) else { break };
+            path = parent.join(target).components().collect();
+        }
+        Ok(())
+    }
+
+    /// Follows a directory that has come or gone, and gives what is in one that has come.
+    fn update(&mut self, directory: &Path, change: Change) -> io::Result<Vec<PathBuf>> {
+        let mut earlier = BTreeMap::new();
+        while let Some((path, _)) = self
+            .directories
+            .range(directory.to_owned()..)
+            .next()
+            .filter(|(path, _)| path.starts_with(directory))
+        {
+            earlier.extend(self.directories.remove_entry(&path.clone()));
+        }
+        let mut inside = Vec::new();
+        let is_there = || {
+            fs::symlink_metadata(join(&self.subject.root, directory))
+                .is_ok_and(|found| found.is_dir())
+        };
+        if change == Change::Appeared && is_there() {
+            self.add(directory, &mut earlier, |path| inside.push(path))?;
+        }
+        Ok(inside)
+    }
+
+    fn add(
+        &mut self,
+        start: &Path,
+        earlier: &mut BTreeMap<PathBuf, Subscription>,
+        mut found: impl FnMut(PathBuf),
+    ) -> io::Result<()> {
+        let mut listen = |directory: &Path| {
+            let whole = join(&self.subject.root, directory);
+            let subscription = match earlier.remove(directory).filter(|kept| kept.is_for(&whole)) {
+                Some(kept) => kept,
+                None => Subscription::new(&whole, Place::Within(directory.into()), &self.mailbox)?,
+            };
+            self.directories.insert(directory.to_owned(), subscription);
+            Ok(())
+        };
+        let added = match self.subject.is_recursive {
+            true => self.subject.walk(start, listen, |path, _| found(path)),
+            false => {
+                listen(start).or_else(|error| if is_gone(&error) { Ok(()) } else { Err(error) })
+            }
+        };
+        // What was not reached may still be right.
+        added.inspect_err(|_| self.directories.append(earlier))
+    }
+}

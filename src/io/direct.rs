@@ -1,0 +1,114 @@
+//! What goes past a stream's queue and buffer: descriptors that travel with its bytes, and `sendfile`.
+
+use std::io::{self, IoSlice};
+use std::os::fd::{BorrowedFd, OwnedFd};
+
+use super::fault::Fault;
+use super::inbox::Stall;
+use super::outbox::Outbox;
+use super::turn::{self, Ticket};
+use super::{ByteStream, Poll, sharing};
+use crate::combine::race;
+use crate::error::{coded, invalid_input};
+use crate::sys::{socket, unix};
+use crate::waiters;
+
+/// How many bytes a wait for a handle buffers.
+const MOST_BEFORE_HANDLE: usize = 1 << 20;
+
+/// The sole right to write to a stream's descriptor. Dropping it midway breaks the stream.
+pub(crate) struct Floor<'a> {
+    stream: &'a ByteStream,
+    ticket: Ticket<'a>,
+    room: Option<Poll>,
+}
+
+impl<'a> Floor<'a> {
+    pub(crate) fn fd(&self) -> BorrowedFd<'a> {
+        self.stream.core.uv.fd()
+    }
+
+    /// Says whether part of a message is out, or may be.
+    pub(crate) fn set_midway(&mut self, is_midway: bool) {
+        self.ticket.is_midway = is_midway;
+    }
+
+    /// Passes on the outcome of a write. The kernel reports a broken connection only once, so the
+    /// stream must hear of that.
+    pub(crate) fn check<T>(&self, outcome: io::Result<T>) -> io::Result<T> {
+        use io::ErrorKind::{BrokenPipe, ConnectionReset, TimedOut};
+
+        let core = &self.stream.core;
+        match outcome {
+            Err(error) if matches!(error.kind(), BrokenPipe | ConnectionReset | TimedOut) => {
+                Err(core.fail(Fault::from(&error)).into())
+            }
+            outcome => failure(&mut core.lock_outbox()).map_or(outcome, |fault| Err(fault.into())),
+        }
+    }
+
+    pub(crate) async fn wait_for_room(&mut self) -> io::Result<()> {
+        let room = match &mut self.room {
+            Some(room) => room,
+            empty => empty.insert(Poll::new(self.stream.core.uv.fd())?),
+        };
+        let failed = async { Err(waiters::until(&self.stream.core.outbox, failure).await.into()) };
+        race(room.writable(), failed).await
+    }
+}
+
+fn failure(outbox: &mut Outbox) -> Option<Fault> {
+    outbox.hole.filter(|_| outbox.is_dead)
+}
+
+impl ByteStream {
+    /// Waits until all earlier writes are out.
+    pub(crate) async fn take_floor(&self) -> io::Result<Floor<'_>> {
+        Ok(Floor { stream: self, ticket: turn::take(&self.core).await?, room: None })
+    }
+
+    pub(crate) async fn send_descriptor(
+        &self,
+        data: &[u8],
+        handle: BorrowedFd<'_>,
+    ) -> io::Result<()> {
+        if data.is_empty() {
+            return Err(invalid_input("a handle must travel with at least one byte"));
+        }
+        sharing::pass_on(handle)?;
+        let mut floor = self.take_floor().await?;
+        let mut sent = 0;
+        loop {
+            sent += floor.check(match sent {
+                0 => unix::send_with(floor.fd(), data, handle),
+                _ => socket::send(floor.fd(), &[IoSlice::new(&data[sent..])]),
+            })?;
+            floor.set_midway((1..data.len()).contains(&sent));
+            if sent == data.len() {
+                return Ok(());
+            }
+            floor.wait_for_room().await?;
+        }
+    }
+
+    pub(crate) fn recv_descriptor(&self) -> impl Future<Output = io::Result<Option<OwnedFd>>> {
+        self.core.receive(|received, fd| {
+            loop {
+                if let Some(handle) = received.arrivals.pop() {
+                    return Ok(Some(handle));
+                }
+                if received.buffer.len() >= MOST_BEFORE_HANDLE {
+                    let message = "1 MiB has come without a handle, and must be read first";
+                    return Err(Stall::Failed(coded(
+                        io::ErrorKind::InvalidData,
+                        -libc::EMSGSIZE,
+                        message,
+                    )));
+                }
+                if received.fill(fd)? == 0 {
+                    return Ok(None);
+                }
+            }
+        })
+    }
+}

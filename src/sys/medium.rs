@@ -1,0 +1,152 @@
+//! What a byte stream's descriptor is, and how to read and write it without blocking or `SIGPIPE`.
+
+use std::io::{self, IoSlice};
+use std::os::fd::{AsRawFd, BorrowedFd};
+
+use super::unix::{self, Arrivals};
+use super::{descriptor, sigpipe, socket, syscall};
+
+/// A pipe that is ready has room for this much.
+const PIPE_ROOM: usize = libc::PIPE_BUF;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Medium {
+    #[default]
+    Tcp,
+    Unix,
+    /// A pipe or a terminal that is non-blocking.
+    Pipe,
+    /// A socket whose flags and options belong to others.
+    ForeignSocket,
+    /// Anything else that can be polled. It may be blocking, so each call polls first.
+    ForeignPipe,
+    /// What cannot be polled, and is always ready.
+    File,
+}
+
+impl Medium {
+    #[inline]
+    pub(crate) fn is_socket(self) -> bool {
+        matches!(self, Self::Tcp | Self::Unix | Self::ForeignSocket)
+    }
+
+    /// Whether a plain `read` or `write` may block.
+    #[inline]
+    pub(crate) fn is_foreign(self) -> bool {
+        matches!(self, Self::ForeignSocket | Self::ForeignPipe | Self::File)
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Tcp => "tcp stream",
+            Self::Unix => "unix stream",
+            Self::ForeignSocket => "socket",
+            Self::Pipe | Self::ForeignPipe => "pipe",
+            Self::File => "file stream",
+        }
+    }
+
+    #[inline]
+    pub(crate) fn read(
+        self,
+        fd: BorrowedFd<'_>,
+        buffer: &mut [u8],
+        arrivals: &mut Arrivals,
+    ) -> io::Result<usize> {
+        // SAFETY: the slice is valid for writing.
+        unsafe { self.read_to(fd, buffer.as_mut_ptr(), buffer.len(), arrivals) }
+    }
+
+    /// Reads into the spare capacity of `buffer`, and lengthens it.
+    #[inline]
+    pub(crate) fn read_appending(
+        self,
+        fd: BorrowedFd<'_>,
+        buffer: &mut Vec<u8>,
+        arrivals: &mut Arrivals,
+    ) -> io::Result<usize> {
+        // SAFETY: the read initialises as many of those bytes as it says.
+        unsafe { super::append(buffer, |start, length| self.read_to(fd, start, length, arrivals)) }
+    }
+
+    /// # Safety
+    ///
+    /// `start` must be valid for writing `length` bytes.
+    #[inline]
+    unsafe fn read_to(
+        self,
+        fd: BorrowedFd<'_>,
+        start: *mut u8,
+        length: usize,
+        arrivals: &mut Arrivals,
+    ) -> io::Result<usize> {
+        // SAFETY: the caller vouches for the buffer.
+        unsafe {
+            match self {
+                Self::Tcp | Self::ForeignSocket => socket::recv_to(fd, start, length, 0),
+                Self::Unix => unix::recv_to(fd, start, length, arrivals),
+                Self::ForeignPipe if !descriptor::is_ready(fd, libc::POLLIN) => Err(would_block()),
+                _ => syscall(|| libc::read(fd.as_raw_fd(), start.cast(), length)),
+            }
+        }
+    }
+
+    /// 0 at the end of a socket's stream, and otherwise 1 if a read would not wait. Takes nothing.
+    pub(crate) fn probe(self, fd: BorrowedFd<'_>) -> io::Result<usize> {
+        match self {
+            _ if self.is_socket() => socket::peek(fd),
+            _ if descriptor::is_ready(fd, libc::POLLIN) => Ok(1),
+            _ => Err(would_block()),
+        }
+    }
+
+    /// Writes what the kernel has room for, which may be nothing.
+    #[inline]
+    pub(crate) fn write(self, fd: BorrowedFd<'_>, parts: &[IoSlice<'_>]) -> io::Result<usize> {
+        match self {
+            _ if self.is_socket() => socket::send(fd, parts),
+            Self::ForeignPipe => match parts.iter().find(|part| !part.is_empty()) {
+                Some(first) if descriptor::is_ready(fd, libc::POLLOUT) => {
+                    write(fd, &[IoSlice::new(&first[..first.len().min(PIPE_ROOM)])])
+                }
+                _ => Ok(0),
+            },
+            _ => write(fd, parts),
+        }
+    }
+
+    /// Whether a TCP connection is over: reset, timed out, or ended by both sides.
+    pub(crate) fn is_disconnected(self, fd: BorrowedFd<'_>) -> bool {
+        self == Self::Tcp && socket::is_disconnected(fd)
+    }
+
+    /// How many written bytes could still be lost. Anything but TCP has delivered what it has taken.
+    pub(crate) fn unacknowledged(self, fd: BorrowedFd<'_>, is_half_closed: bool) -> usize {
+        if self == Self::Tcp { socket::unacknowledged(fd, is_half_closed) } else { 0 }
+    }
+}
+
+fn would_block() -> io::Error {
+    io::ErrorKind::WouldBlock.into()
+}
+
+fn write(fd: BorrowedFd<'_>, parts: &[IoSlice<'_>]) -> io::Result<usize> {
+    let count = parts.len().min(socket::MOST_PARTS) as libc::c_int;
+    // SAFETY: an `IoSlice` is an `iovec`, and there are at least `count`.
+    let call = || unsafe { libc::writev(fd.as_raw_fd(), parts.as_ptr().cast(), count) };
+    match sigpipe::suppress(|| syscall(call)) {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(0),
+        written => written,
+    }
+}
+
+/// Blocks until all of `bytes` are written, whether or not `fd` is blocking.
+pub(crate) fn write_all_blocking(fd: BorrowedFd<'_>, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match write(fd, &[IoSlice::new(bytes)])? {
+            0 => descriptor::wait_until_ready(fd, libc::POLLOUT)?,
+            count => bytes = &bytes[count..],
+        }
+    }
+    Ok(())
+}
