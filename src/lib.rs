@@ -21,7 +21,7 @@
 //!
 //! Every call works from any thread and under any executor. There are two kinds of operation:
 //!
-//! - A **request** (connect, send, shutdown, a lookup) starts at once and returns a [`Task`], which
+//! - A **request** (connect, send, a lookup, a file call) starts at once and returns a [`Task`], which
 //!   can be awaited, waited for on any thread, or chained.
 //! - A **wait** (accept, recv, tick) is a plain future that takes nothing until it completes, so it
 //!   can be dropped at any time, as [`select!`] or a [timeout](time::TimeoutExt) does.
@@ -108,6 +108,9 @@ pub mod prelude {
 #[doc = include_str!("../docs/sync.md")]
 #[doc = include_str!("../docs/tcp.md")]
 #[doc = include_str!("../docs/udp.md")]
+#[doc = include_str!("../docs/pipes.md")]
+#[doc = include_str!("../docs/processes.md")]
+#[doc = include_str!("../docs/files.md")]
 #[doc = include_str!("../docs/signals.md")]
 #[doc = include_str!("../docs/system.md")]
 #[doc = include_str!("../docs/debugging.md")]
