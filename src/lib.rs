@@ -83,7 +83,7 @@ pub use combine::{
 pub use config::Config;
 pub use diagnostics::{Dump, Metrics, TaskInfo, dump, metrics};
 pub use error::{Cancelled, Dropped, Stopped, TimedOut};
-pub use group::{Child, ChildOutput, Scope, TaskSet, scope};
+pub use group::{ChildOutput, Scope, ScopedTask, TaskSet, scope};
 pub use hook::{Unhandled, set_error_hook};
 pub use io::outgoing::drain;
 pub use registry::HandleInfo;

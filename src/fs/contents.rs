@@ -101,8 +101,8 @@ pub(super) fn read_up_to(
 /// Makes `contents` all that the file at `path` holds, and creates it if need be. Owned contents are not
 /// copied.
 ///
-/// It is neither atomic nor synced. For that, write a [temporary file](super::create_temp_file), sync it,
-/// and [`rename`](super::rename) it.
+/// It is neither atomic nor synced. For that, write a [temporary file](super::create_temp_file), give it the
+/// permissions that others need, sync it, and [`rename`](super::rename) it.
 ///
 /// # Errors
 ///

@@ -4,5 +4,5 @@ mod members;
 mod scope;
 mod set;
 
-pub use scope::{Child, ChildOutput, Scope, scope};
+pub use scope::{ChildOutput, Scope, ScopedTask, scope};
 pub use set::TaskSet;

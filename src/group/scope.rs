@@ -107,7 +107,7 @@ impl<E: Send + 'static> Scope<E> {
     ///
     /// If the scope has returned. In a child forked after the runtime's first use.
     #[track_caller]
-    pub fn spawn<F>(&self, future: F) -> Child<'_, <F::Output as ChildOutput<E>>::Value>
+    pub fn spawn<F>(&self, future: F) -> ScopedTask<'_, <F::Output as ChildOutput<E>>::Value>
     where
         F: Future<Output: ChildOutput<E, Value: Send + 'static>> + Send + 'static,
     {
@@ -119,7 +119,7 @@ impl<E: Send + 'static> Scope<E> {
             }
             None
         });
-        Child { value, scope: PhantomData }
+        ScopedTask { value, scope: PhantomData }
     }
 }
 
@@ -154,12 +154,12 @@ impl<E> fmt::Debug for Scope<E> {
 /// # Cancel safety
 ///
 /// Dropping it does not affect the child. Await `&mut child` to stop waiting and keep the value.
-pub struct Child<'scope, T> {
+pub struct ScopedTask<'scope, T> {
     value: Pending<T>,
     scope: PhantomData<&'scope ()>,
 }
 
-impl<T> Future for Child<'_, T> {
+impl<T> Future for ScopedTask<'_, T> {
     type Output = T;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<T> {
@@ -167,16 +167,16 @@ impl<T> Future for Child<'_, T> {
     }
 }
 
-impl<T> fmt::Debug for Child<'_, T> {
+impl<T> fmt::Debug for ScopedTask<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Child").field("finished", &self.value.is_resolved()).finish()
+        f.debug_struct("ScopedTask").field("finished", &self.value.is_resolved()).finish()
     }
 }
 
 /// What a child of a [`scope`] may end with: `()`, a `Result`, or nothing because it loops for ever.
 #[diagnostic::on_unimplemented(note = "end the child with `;`, or wrap its value in `Ok`")]
 pub trait ChildOutput<E> {
-    /// What its [`Child`] gives.
+    /// What its [`ScopedTask`] gives.
     type Value;
 
     /// Its value.

@@ -10,6 +10,7 @@ use super::turn::{self, Ticket};
 use super::{ByteStream, Poll, sharing};
 use crate::combine::race;
 use crate::error::{coded, invalid_input};
+use crate::sys::medium::Medium;
 use crate::sys::{socket, unix};
 use crate::waiters;
 
@@ -26,6 +27,10 @@ pub(crate) struct Floor<'a> {
 impl<'a> Floor<'a> {
     pub(crate) fn fd(&self) -> BorrowedFd<'a> {
         self.stream.core.uv.fd()
+    }
+
+    pub(crate) fn medium(&self) -> Medium {
+        self.stream.core.medium()
     }
 
     /// Says whether part of a message is out, or may be.
@@ -48,6 +53,9 @@ impl<'a> Floor<'a> {
     }
 
     pub(crate) async fn wait_for_room(&mut self) -> io::Result<()> {
+        if self.medium() == Medium::File {
+            return Ok(());
+        }
         let room = match &mut self.room {
             Some(room) => room,
             empty => empty.insert(Poll::new(self.stream.core.uv.fd())?),

@@ -134,4 +134,9 @@ impl ByteStream {
     pub fn from_fd(fd: impl AsFd) -> io::Result<Self> {
         Ok(Self::new(foreign_transport(fd.as_fd())?, Sharing::Shared))
     }
+
+    /// Whether it is a terminal, and so can be given to [`Tty::new`](super::Tty::new).
+    pub fn is_terminal(&self) -> bool {
+        self.open_fd().is_ok_and(|fd| io::IsTerminal::is_terminal(&fd))
+    }
 }

@@ -150,18 +150,10 @@ impl Child {
     /// [`process_group(0)`](super::Command::process_group) or [`detached`](super::Command::detached).
     /// Otherwise as [`signal`](Self::signal).
     pub fn signal_group(&self, signal: SignalKind) -> io::Result<()> {
-        fork::check()?;
-        let Process { pid, life, leads_group, .. } = &*self.process;
-        if !leads_group {
+        if !self.process.leads_group {
             return Err(invalid_input("the child has no process group of its own"));
         }
-        let life = lock(life);
-        // A number is not reused while its group has members, so a process that has it now is a stranger.
-        if life.status.is_some() && !spawn::signal(*pid, 0).is_err_and(|error| is_nobody(&error)) {
-            return Ok(());
-        }
-        spawn::signal_group(*pid, signal.as_raw())
-            .or_else(|error| if is_nobody(&error) { Ok(()) } else { Err(error) })
+        self.process.signal_group(signal.as_raw())
     }
 }
 
@@ -186,12 +178,27 @@ impl Process {
         let life = lock(&self.life);
         if life.status.is_none() { spawn::signal(self.pid, number) } else { Ok(()) }
     }
+
+    fn signal_group(&self, number: libc::c_int) -> io::Result<()> {
+        fork::check()?;
+        let life = lock(&self.life);
+        // A number is not reused while its group has members, so a process that has it now is a stranger.
+        if life.status.is_some()
+            && !spawn::signal(self.pid, 0).is_err_and(|error| is_nobody(&error))
+        {
+            return Ok(());
+        }
+        spawn::signal_group(self.pid, number)
+            .or_else(|error| if is_nobody(&error) { Ok(()) } else { Err(error) })
+    }
 }
 
 impl Drop for Process {
     fn drop(&mut self) {
         if self.kills_on_drop {
+            // It may have left its group.
             let _ = self.signal(libc::SIGKILL);
+            let _ = self.leads_group.then(|| self.signal_group(libc::SIGKILL));
         }
     }
 }

@@ -117,7 +117,8 @@ impl Command {
     }
 
     /// Has it killed when its [`Child`], or the task of [`status`](Self::status) or
-    /// [`output`](Self::output), is dropped. Otherwise it runs on. Exit drops nothing.
+    /// [`output`](Self::output), is dropped, and its process group too if it has its own.
+    /// Otherwise it runs on. Exit drops nothing.
     pub fn kill_on_drop(&mut self, kills: bool) -> &mut Self {
         self.kills_on_drop = kills;
         self

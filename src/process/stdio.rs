@@ -34,6 +34,12 @@ macro_rules! by_descriptor {
                 for_child(self).map(Stdio::from)
             }
         }
+
+        impl IntoStdio for &$handle {
+            fn into_stdio(self) -> io::Result<Stdio> {
+                for_child(self).map(Stdio::from)
+            }
+        }
     )*};
 }
 

@@ -76,6 +76,30 @@ unsafe fn read_cached_to(
     0
 }
 
+/// Moves what the non-blocking `to` has room for, inside the kernel. `None` means that these two cannot.
+///
+/// `uv_fs_sendfile` copies to a socket by hand, waits for room, and reports a hang-up as `EIO`.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub(crate) fn send(
+    to: BorrowedFd<'_>,
+    from: BorrowedFd<'_>,
+    mut offset: i64,
+    length: usize,
+) -> Option<io::Result<usize>> {
+    #[cfg(target_os = "linux")]
+    if super::linux_routes() {
+        // SAFETY: the offset is valid for writing.
+        let call = || unsafe {
+            libc::sendfile64(to.as_raw_fd(), from.as_raw_fd(), &raw mut offset, length)
+        };
+        let is_unsupported =
+            |error: &io::Error| matches!(error.raw_os_error(), Some(libc::EINVAL | libc::ENOSYS));
+        return Some(super::sigpipe::suppress(|| syscall(call)))
+            .filter(|sent| !sent.as_ref().is_err_and(is_unsupported));
+    }
+    None
+}
+
 pub(crate) fn make_fifo(path: &CStr, mode: u32) -> io::Result<()> {
     // SAFETY: the path ends with a NUL.
     syscall(|| unsafe { libc::mkfifo(path.as_ptr(), mode as libc::mode_t) }).map(drop)

@@ -198,22 +198,6 @@ pub(crate) fn write_all(
     Ok(())
 }
 
-/// Moves what `to` has room for. 0 is the end of `from`.
-pub(crate) fn sendfile(
-    to: BorrowedFd<'_>,
-    from: BorrowedFd<'_>,
-    start: u64,
-    length: u64,
-) -> io::Result<usize> {
-    let (to, from, start) = (to.as_raw_fd(), from.as_raw_fd(), offset(Some(start))?);
-    let length = length.min(MOST_AT_ONCE as u64) as usize;
-    // SAFETY: the call takes no pointer but the request's.
-    let send = |request| unsafe {
-        libuv::uv_fs_sendfile(null_mut(), request, to, from, start, length, None)
-    };
-    sys::sigpipe::suppress(|| request(send, count))
-}
-
 /// Unlike a drop, it reports the errors that some file systems keep until now.
 pub(crate) fn close(fd: OwnedFd) -> io::Result<()> {
     // SAFETY: the descriptor is given up.

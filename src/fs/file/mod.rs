@@ -142,10 +142,13 @@ impl From<std::fs::File> for File {
     }
 }
 
-/// After [`File::read_line`], the descriptor's position is ahead of the file's until the next `seek` or
-/// write. After [`File::close`], its number stands for `/dev/null`.
+/// Unless a call is under way, this gives back what has been read ahead, so that the descriptor's position
+/// is the file's. After [`File::close`], its number stands for `/dev/null`.
 impl AsFd for File {
     fn as_fd(&self) -> BorrowedFd<'_> {
+        if let Some(_turn) = self.0.fd().ok().and_then(|_| self.0.turns.try_acquire()) {
+            self.0.unread();
+        }
         self.0.file.as_fd()
     }
 }

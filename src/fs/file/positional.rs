@@ -1,6 +1,6 @@
 //! A [`File`]'s calls that name their own offset, and so need no turn.
 
-use std::io;
+use std::io::{self, IoSlice};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
@@ -9,9 +9,11 @@ use super::{File, Shared};
 use crate::error::closed;
 use crate::fs::contents::{MOST_INLINE, read_up_to};
 use crate::fs::pool::{self, Effect};
+use crate::io::buffer::READ_SIZE;
 use crate::io::{ByteStream, IntoBytes, into_owned};
 use crate::runtime::budget;
-use crate::sys::file::append_cached;
+use crate::sys::file::{self, append_cached};
+use crate::sys::medium::Medium;
 use crate::task::Task;
 use crate::uv::fs;
 
@@ -48,7 +50,7 @@ impl File {
         })
     }
 
-    /// Writes `length` bytes from `offset` to `stream`, with `sendfile`, so that they stay in the kernel. It
+    /// Writes `length` bytes from `offset` to `stream`, with `sendfile` where the system can. It
     /// takes its turn among the stream's writes. Gives the count, which is less only if the file ends.
     ///
     /// # Errors
@@ -63,23 +65,24 @@ impl File {
         let mut floor = stream.take_floor().await?;
         // A call on the pool may outlive the stream.
         let target = Arc::new(floor.fd().try_clone_to_owned()?);
-        let mut sent = 0;
+        let (medium, mut sent) = (floor.medium(), 0);
         while sent < length {
             floor.set_midway(true);
             let (target, from) = (Arc::clone(&target), offset.saturating_add(sent));
             let send = move |_: &Shared, fd: BorrowedFd<'_>| {
-                fs::sendfile(target.as_fd(), fd, from, length - sent)
+                Ok(send_some(fd, (target.as_fd(), medium), from, length - sent))
             };
-            let outcome = self.beside(Effect::Looks, send).await;
-            floor.set_midway(sent > 0 || outcome.is_ok());
+            let (count, outcome) =
+                self.beside(Effect::Looks, send).await.unwrap_or_else(|error| (0, Err(error)));
+            sent += count;
+            floor.set_midway(sent > 0);
             match floor.check(outcome) {
-                Ok(0) => break,
-                Ok(count) => sent += count as u64,
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                Ok(Stop::Ended) => break,
+                Ok(Stop::Paused) => {}
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                    floor.wait_for_room().await?
+                }
                 Err(error) => return Err(error),
-            }
-            if sent < length {
-                floor.wait_for_room().await?;
             }
         }
         floor.set_midway(false);
@@ -103,5 +106,51 @@ impl File {
             let (shared, _permit) = (shared, permit);
             work(&shared, shared.fd()?)
         })
+    }
+}
+
+enum Stop {
+    /// The file has.
+    Ended,
+    Paused,
+}
+
+/// Sends until the target is full, or for a while. It blocks for the disk, but never for the peer.
+fn send_some(
+    from: BorrowedFd<'_>,
+    to: (BorrowedFd<'_>, Medium),
+    offset: u64,
+    length: u64,
+) -> (u64, io::Result<Stop>) {
+    /// So that a stream that has been closed is noticed.
+    const MOST_AT_ONCE: u64 = 4 << 20;
+
+    let (length, mut sent) = (length.min(MOST_AT_ONCE), 0);
+    while sent < length {
+        match send_once(from, to, offset.saturating_add(sent), (length - sent) as usize) {
+            Ok(0) => return (sent, Ok(Stop::Ended)),
+            Ok(count) => sent += count as u64,
+            Err(error) => return (sent, Err(error)),
+        }
+    }
+    (sent, Ok(Stop::Paused))
+}
+
+fn send_once(
+    from: BorrowedFd<'_>,
+    (to, medium): (BorrowedFd<'_>, Medium),
+    offset: u64,
+    length: usize,
+) -> io::Result<usize> {
+    let start = fs::offset(Some(offset))?;
+    if let Some(sent) =
+        (!medium.is_foreign()).then(|| file::send(to, from, start, length)).flatten()
+    {
+        return sent;
+    }
+    let bytes = read_up_to(from, length.min(READ_SIZE), Some(offset))?;
+    match medium.write(to, &[IoSlice::new(&bytes)])? {
+        0 if !bytes.is_empty() => Err(io::ErrorKind::WouldBlock.into()),
+        count => Ok(count),
     }
 }

@@ -108,11 +108,11 @@ pub struct Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum EventKind {
-    /// Something has come to be there. In a directory, it may have replaced something.
+    /// Something has come to be there. In a directory, it may have replaced something, as a save by rename does.
     Created,
     /// Its contents or metadata changed, or the watched path itself was replaced. One save may give several.
     Modified,
-    /// It has gone. If it is a directory that was moved away, its entries are not reported one by one.
+    /// It has gone. If it is a directory that was moved away, its entries may not be reported one by one.
     Removed,
     /// Changes came faster than they were received, and some are lost. Look at everything again.
     Overflow,

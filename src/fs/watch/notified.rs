@@ -25,7 +25,7 @@ pub(super) fn start(subject: Subject) -> io::Result<impl Future<Output = ()>> {
         directories: BTreeMap::new(),
     };
     fs::metadata(&subject.root)?;
-    cover.renew()?;
+    cover.renew(None)?;
     let mut tracker = Tracker { subject, cover: Arc::new(Mutex::new(cover)), exists: true };
     Ok(async move { while tracker.handle(letters.next().await).await {} })
 }
@@ -43,7 +43,7 @@ impl Tracker {
     async fn handle(&mut self, letter: Option<Letter>) -> bool {
         let itself = Path::new("");
         let Some(Letter { place, change, name, is_directory }) = letter else {
-            let found = self.renew().await;
+            let found = self.on_pool(itself, |cover| cover.renew(None)).await;
             self.exists = found.is_some_and(|found| found.exists);
             self.subject.report(itself, EventKind::Overflow).await;
             return self.goes_on(found).await;
@@ -64,7 +64,11 @@ impl Tracker {
     }
 
     async fn path_changed(&mut self, change: Change) -> bool {
-        let found = self.renew().await;
+        let renew = |cover: &mut Cover| {
+            let mut inside = Vec::new();
+            Ok((cover.renew(Some(&mut inside))?, inside))
+        };
+        let (found, inside) = self.on_pool(Path::new(""), renew).await.unzip();
         // The notice says how things were then, and later ones will bring the rest.
         let exists = match change {
             Change::Appeared => true,
@@ -79,6 +83,9 @@ impl Tracker {
         };
         if let Some(kind) = kind {
             self.subject.report(Path::new(""), kind).await;
+        }
+        for path in inside.filter(|_| exists).unwrap_or_default() {
+            self.subject.report(&path, EventKind::Created).await;
         }
         // Until its own notice has been read, there may be more from a directory that has gone.
         change != Change::Gone || self.goes_on(found).await
@@ -111,10 +118,6 @@ impl Tracker {
         for path in inside.unwrap_or_default() {
             self.subject.report(&path, EventKind::Created).await;
         }
-    }
-
-    async fn renew(&self) -> Option<Found> {
-        self.on_pool(Path::new(""), Cover::renew).await
     }
 
     /// An error is reported, as being about `path`.
@@ -151,13 +154,13 @@ struct Found {
 }
 
 impl Cover {
-    /// Listens to whatever the watched path is now.
-    fn renew(&mut self) -> io::Result<Found> {
+    /// Listens to whatever the watched path is now, and lists what is `inside` if that is given.
+    fn renew(&mut self, inside: Option<&mut Vec<PathBuf>>) -> io::Result<Found> {
         self.renew_anchors()?;
         let root = fs::metadata(&self.subject.root);
         let mut earlier = std::mem::take(&mut self.directories);
         if root.as_ref().is_ok_and(fs::Metadata::is_dir) {
-            self.add(Path::new(""), &mut earlier, |_| ())?;
+            self.add(Path::new(""), &mut earlier, inside)?;
         }
         Ok(Found { exists: root.is_ok(), is_anchored: !self.anchors.is_empty() })
     }
@@ -204,7 +207,7 @@ impl Cover {
                 .is_ok_and(|found| found.is_dir())
         };
         if change == Change::Appeared && is_there() {
-            self.add(directory, &mut earlier, |path| inside.push(path))?;
+            self.add(directory, &mut earlier, Some(&mut inside))?;
         }
         Ok(inside)
     }
@@ -213,7 +216,7 @@ impl Cover {
         &mut self,
         start: &Path,
         earlier: &mut BTreeMap<PathBuf, Subscription>,
-        mut found: impl FnMut(PathBuf),
+        mut inside: Option<&mut Vec<PathBuf>>,
     ) -> io::Result<()> {
         let mut listen = |directory: &Path| {
             let whole = join(&self.subject.root, directory);
@@ -224,8 +227,10 @@ impl Cover {
             self.directories.insert(directory.to_owned(), subscription);
             Ok(())
         };
-        let added = match self.subject.is_recursive {
-            true => self.subject.walk(start, listen, |path, _| found(path)),
+        let added = match self.subject.is_recursive || inside.is_some() {
+            true => self
+                .subject
+                .walk(start, listen, |path, _| _ = inside.as_mut().map(|inside| inside.push(path))),
             false => {
                 listen(start).or_else(|error| if is_gone(&error) { Ok(()) } else { Err(error) })
             }
