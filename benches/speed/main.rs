@@ -18,7 +18,9 @@ mod primitives;
 mod rows;
 mod runtime;
 mod sample;
+mod scratch;
 mod service;
+mod system;
 mod window;
 mod workload;
 
@@ -49,7 +51,7 @@ fn play_role(options: Options) -> io::Result<()> {
         }
         Role::Load { case, server } => {
             prepare_process(&case)?;
-            println!("{}", load::run(&case, server, options.timing)?.to_json());
+            println!("{}", load::run(&case, &server, options.timing)?.to_json());
         }
     }
     Ok(())

@@ -6,18 +6,18 @@ use std::time::Duration;
 
 use crate::case::Case;
 use crate::contenders::Contender;
-use crate::load::Server;
+use crate::load::{Address, Server};
 use crate::rows;
 use crate::window::Timing;
 
 const USAGE: &str = "\
 Usage: cargo bench --bench speed -- [FLAGS] [ROW | CASE]...
        cargo bench --bench speed -- [FLAGS] --run CASE CONTENDER
-       cargo bench --bench speed -- [FLAGS] --load CASE PORT PID
+       cargo bench --bench speed -- [FLAGS] --load CASE ADDRESS PID
 
 The first form compares the contenders, on every row if none is named.
---run starts one contender alone, for a profiler. If the case has a server, it prints PORT and PID
-and serves until killed, and --load drives it.
+--run starts one contender alone, for a profiler. If the case has a server, it prints ADDRESS (a
+port, or a Unix socket's path) and PID and serves until killed, and --load drives it.
 
 Flags:
   --rounds N        measurements of each contender (default 9)
@@ -96,8 +96,8 @@ impl Options {
                 }
                 "--load" => {
                     let case = case(value()?)?;
-                    let (port, pid) = (number(value()?)?, number(value()?)?);
-                    let server = Server { port, pid };
+                    let (address, pid) = (Address::from(value()?), number(value()?)?);
+                    let server = Server { address, pid };
                     role = Some(Role::Load { case, server });
                 }
                 selector => selectors.push(selector),

@@ -5,9 +5,12 @@ use std::net::{SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use crate::case::Work;
+use crate::load::Load;
 use crate::primitives::{Primitives, Toolkit};
 use crate::sample::Sample;
+use crate::scratch::Scratch;
 use crate::service::{self, FrameBuffers, Service};
+use crate::system::{System, UnixAcceptor};
 use crate::window::Timing;
 use crate::workload::Workload;
 
@@ -15,7 +18,7 @@ use crate::workload::Workload;
 const ECHO_BUFFER_LEN: usize = 1024;
 
 /// A handle to a running executor with its timers, sockets and signals.
-pub(crate) trait Runtime: Primitives + Copy + Send + Sync + 'static {
+pub(crate) trait Runtime: Primitives + System + Copy + Send + Sync + 'static {
     type Listener: Listener;
     type Datagrams: Datagrams;
     type UserSignal: UserSignal;
@@ -48,7 +51,7 @@ pub(crate) trait Listener: Sized + Send + Sync + 'static {
     fn next(&self) -> impl Future<Output = io::Result<Self::Connection>> + Send;
 }
 
-/// A TCP stream. A runtime overrides a service for which it has calls of its own.
+/// A stream socket. A runtime overrides a service for which it has calls of its own.
 pub(crate) trait Connection: Sized + Send + 'static {
     fn read_some(&mut self, buffer: &mut [u8]) -> impl Future<Output = io::Result<usize>> + Send;
     fn write_whole(&mut self, bytes: &[u8]) -> impl Future<Output = io::Result<()>> + Send;
@@ -119,6 +122,7 @@ pub(crate) trait UserSignal: Sized + Send + 'static {
 /// Does a case's work. A server returns only if it fails.
 pub(crate) fn run(runtime: impl Runtime, work: Work, timing: Timing) -> io::Result<Sample> {
     match work {
+        Work::Served(Load::UnixEcho { .. }) => runtime.in_task(serve_unix_echo(runtime)),
         Work::Served(load) => runtime.in_task(serve(runtime, load.service())),
         Work::InProcess(workload) => workload.run(runtime, timing),
     }
@@ -138,7 +142,7 @@ pub(crate) fn run_with_toolkit(
 
 async fn serve<R: Runtime>(runtime: R, service: Service) -> io::Result<Sample> {
     let listener = R::Listener::open().await?;
-    service::announce(listener.address()?);
+    service::announce(listener.address()?.port());
     loop {
         let connection = listener.next().await?;
         // Choosing outside the task keeps each task as small as its own service.
@@ -148,6 +152,15 @@ async fn serve<R: Runtime>(runtime: R, service: Service) -> io::Result<Sample> {
             Service::Source { chunk } => runtime.detach(source(connection, chunk)),
             Service::Sink { chunk } => runtime.detach(sink(connection, chunk)),
         }
+    }
+}
+
+async fn serve_unix_echo<R: Runtime>(runtime: R) -> io::Result<Sample> {
+    let scratch = Scratch::for_socket()?;
+    let listener = R::UnixAcceptor::open(&scratch.path).await?;
+    service::announce(scratch.path.display());
+    loop {
+        runtime.detach(listener.next().await?.echo());
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the servers do, and the bytes that they exchange with the load generator.
 
+use std::fmt::Display;
 use std::io;
 use std::net::{SocketAddr, TcpListener};
 
@@ -42,8 +43,8 @@ pub(crate) fn listen() -> io::Result<TcpListener> {
 }
 
 /// Prints the last two arguments of `--load`.
-pub(crate) fn announce(address: SocketAddr) {
-    println!("{} {}", address.port(), std::process::id());
+pub(crate) fn announce(port_or_path: impl Display) {
+    println!("{port_or_path} {}", std::process::id());
 }
 
 /// Bulk data. Its period is prime, so that a lost or repeated block shifts what follows.

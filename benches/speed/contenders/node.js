@@ -1,7 +1,20 @@
 // Node's side of the comparison. service.rs defines the protocols, and node.rs supplies the job.
 'use strict';
 
+const { spawn } = require('node:child_process');
+const { once } = require('node:events');
+const fs = require('node:fs');
 const net = require('node:net');
+const readline = require('node:readline');
+const { promisify } = require('node:util');
+
+// The callback forms are faster than those of `fs/promises`.
+const read = promisify(fs.read);
+const readdir = promisify(fs.readdir);
+const readFile = promisify(fs.readFile);
+const stat = promisify(fs.stat);
+const write = promisify(fs.write);
+const writeFile = promisify(fs.writeFile);
 
 /**
  * Only the fields that its kind needs are present.
@@ -18,6 +31,9 @@ const net = require('node:net');
  * @property {number} liveSpreadMs
  * @property {number} liveStrideMs
  * @property {number} timeoutMs
+ * @property {string} path of a file, a directory or a Unix socket
+ * @property {number} length in bytes, lines or entries
+ * @property {number} entriesPerDirectory
  */
 
 /** @type {Job} */
@@ -31,6 +47,23 @@ const REPLY_LENGTH = HEADER_LENGTH + ID_LENGTH;
 function ignore() {}
 
 /**
+ * @param {number} length
+ * @returns {Buffer}
+ */
+function pattern(length) {
+  const period = Uint8Array.from({ length: 251 }, (_, index) => index);
+  return Buffer.alloc(length, period);
+}
+
+/**
+ * @param {boolean} isRight
+ * @returns {void}
+ */
+function verify(isRight) {
+  if (!isRight) throw new Error('the result is wrong');
+}
+
+/**
  * @param {(socket: net.Socket) => void} handle
  * @param {net.ServerOpts} [options]
  * @returns {void}
@@ -41,9 +74,10 @@ function serve(handle, options) {
     socket.on('error', ignore);
     handle(socket);
   });
-  server.listen({ host: '127.0.0.1', port: 0, backlog: job.backlog }, () => {
+  const address = job.path ? { path: job.path } : { host: '127.0.0.1', port: 0 };
+  server.listen({ ...address, backlog: job.backlog }, () => {
     const { port } = /** @type {net.AddressInfo} */ (server.address());
-    console.log(`${port} ${process.pid}`);
+    console.log(`${job.path ?? port} ${process.pid}`);
   });
 }
 
@@ -87,10 +121,9 @@ function answerFrames(socket) {
  * @returns {void}
  */
 function source(socket) {
-  const period = Uint8Array.from({ length: 251 }, (_, index) => index);
-  const pattern = Buffer.alloc(job.chunk, period);
+  const bytes = pattern(job.chunk);
   const pump = () => {
-    while (socket.write(pattern));
+    while (socket.write(bytes));
   };
   socket.on('drain', pump);
   pump();
@@ -161,6 +194,171 @@ function sleepOnce() {
   });
 }
 
+/**
+ * Measures one operation at a time. The reading is its milliseconds, without the check.
+ * @template T
+ * @param {() => Promise<T>} operation
+ * @param {(result: T) => boolean} isRight
+ * @returns {Promise<void>}
+ */
+function measureEach(operation, isRight) {
+  return measure(async () => {
+    const started = performance.now();
+    const result = await operation();
+    const milliseconds = performance.now() - started;
+    verify(isRight(result));
+    return milliseconds;
+  }, 1);
+}
+
+/**
+ * Measures an operation that is too short to time alone.
+ * @template T
+ * @param {() => Promise<T>} operation
+ * @param {(result: T) => boolean} isRight
+ * @returns {Promise<void>}
+ */
+function measureBatches(operation, isRight) {
+  return measure(async () => {
+    for (let count = 0; count < job.batch; count++) verify(isRight(await operation()));
+    return 0;
+  }, job.batch);
+}
+
+/**
+ * @param {typeof measureEach} measureWith
+ * @returns {Promise<void>}
+ */
+function readWhole(measureWith) {
+  const expected = pattern(job.length);
+  return measureWith(
+    () => readFile(job.path),
+    (bytes) => bytes.equals(expected),
+  );
+}
+
+/**
+ * Removes the file that was written.
+ * @param {Buffer} expected
+ * @returns {boolean} whether it held that
+ */
+function takeWritten(expected) {
+  const isRight = fs.readFileSync(job.path).equals(expected);
+  fs.unlinkSync(job.path);
+  return isRight;
+}
+
+/** @returns {Promise<void>} */
+function writeWhole() {
+  const contents = pattern(job.length);
+  return measureEach(
+    () => writeFile(job.path, contents),
+    () => takeWritten(contents),
+  );
+}
+
+/** @returns {Promise<void>} */
+function readPieces() {
+  const expected = pattern(job.length);
+  const buffer = Buffer.alloc(job.chunk);
+  return measure(async () => {
+    const fd = fs.openSync(job.path, 'r');
+    const started = performance.now();
+    let total = 0;
+    for (;;) {
+      const { bytesRead } = await read(fd, buffer, 0, buffer.length, null);
+      if (bytesRead === 0) break;
+      const last = bytesRead - 1;
+      verify(buffer[0] === expected[total] && buffer[last] === expected[total + last]);
+      total += bytesRead;
+    }
+    const milliseconds = performance.now() - started;
+    fs.closeSync(fd);
+    verify(total === job.length);
+    return milliseconds;
+  }, 1);
+}
+
+/** @returns {Promise<void>} */
+function writePieces() {
+  const contents = pattern(job.length);
+  return measure(async () => {
+    const fd = fs.openSync(job.path, 'w');
+    const started = performance.now();
+    for (let total = 0; total < job.length; ) {
+      const length = Math.min(job.chunk, job.length - total);
+      total += (await write(fd, contents, total, length, null)).bytesWritten;
+    }
+    const milliseconds = performance.now() - started;
+    fs.closeSync(fd);
+    verify(takeWritten(contents));
+    return milliseconds;
+  }, 1);
+}
+
+/** @returns {Promise<void>} */
+function readLines() {
+  const expected = fs.readFileSync(job.path, 'utf8').split('\n');
+  const countMatches = async () => {
+    const input = fs.createReadStream(job.path, { highWaterMark: job.chunk });
+    const lines = readline.createInterface({ input, crlfDelay: Infinity });
+    let count = 0;
+    // Events are faster than `for await`.
+    lines.on('line', (line) => verify(line === expected[count++]));
+    await once(lines, 'close');
+    return count;
+  };
+  return measureEach(countMatches, (count) => count === job.length);
+}
+
+/** @returns {Promise<void>} */
+function metadata() {
+  return measureBatches(
+    () => stat(job.path),
+    ({ size }) => size === job.length,
+  );
+}
+
+/** @returns {Promise<void>} */
+function list() {
+  /** @type {(entry: fs.Dirent, index: number) => boolean} */
+  const isRight = (entry, index) =>
+    Number(entry.name) === index && entry.isDirectory() === (index % job.entriesPerDirectory === 0);
+  return measureEach(
+    () => readdir(job.path, { withFileTypes: true }),
+    (entries) =>
+      entries.length === job.length &&
+      entries.sort((a, b) => Number(a.name) - Number(b.name)).every(isRight),
+  );
+}
+
+/** @returns {Promise<void>} */
+function childStatus() {
+  return measureEach(
+    () => once(spawn('true', { stdio: 'inherit' }), 'exit'),
+    ([code]) => code === 0,
+  );
+}
+
+/** @returns {Promise<void>} */
+function childOutput() {
+  const expected = Buffer.alloc(job.length);
+  const collect = async () => {
+    const args = ['-c', String(job.length), '/dev/zero'];
+    const child = spawn('head', args, { stdio: ['ignore', 'pipe', 'pipe'] });
+    /** @type {Buffer[][]} */
+    const [stdout, stderr] = [[], []];
+    child.stdout.on('data', (bytes) => stdout.push(bytes));
+    child.stderr.on('data', (bytes) => stderr.push(bytes));
+    const [code] = await once(child, 'close');
+    return { code, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr) };
+  };
+  return measureEach(
+    collect,
+    ({ code, stdout, stderr }) => code === 0 && stdout.equals(expected) && stderr.length === 0,
+  );
+}
+
 const kinds = {
   echo: () => serve(echo),
   frames: () => serve(answerFrames),
@@ -168,6 +366,16 @@ const kinds = {
   sink: () => serve(sink, { allowHalfOpen: true }),
   armAndCancel,
   sleepLateness: () => measure(sleepOnce, 1),
+  readSmall: () => readWhole(measureBatches),
+  readWhole: () => readWhole(measureEach),
+  writeWhole,
+  readPieces,
+  writePieces,
+  readLines,
+  metadata,
+  list,
+  childStatus,
+  childOutput,
 };
 
 kinds[job.kind]();

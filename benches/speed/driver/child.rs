@@ -64,5 +64,9 @@ impl Drop for Child {
     fn drop(&mut self) {
         // Waiting keeps this child's teardown out of the next measurement.
         let _ = self.0.kill().and_then(|()| self.0.wait());
+        // Its output ends only once its scratch directory has been removed.
+        if let Some(stdout) = &mut self.0.stdout {
+            let _ = io::copy(stdout, &mut io::sink());
+        }
     }
 }

@@ -61,8 +61,9 @@ fn measure(case: &Case, contender: Contender, mut timing: Timing) -> io::Result<
     match case.work {
         Work::InProcess(_) => Sample::from_json(&line),
         Work::Served(_) => {
-            let mut arguments = vec!["--load", case.name];
-            arguments.extend(line.split_whitespace());
+            let announced = line.trim_end().rsplit_once(' ');
+            let (address, pid) = announced.ok_or_else(|| io::Error::other("it gave no address"))?;
+            let arguments = ["--load", case.name, address, pid];
             Sample::from_json(&Child::start(&arguments, timing)?.read_line()?)
         }
     }

@@ -15,7 +15,7 @@ const IDLE: Duration = Duration::from_secs(1);
 /// Opened before the baseline, so that what a server sets up once is not charged to connections.
 const FIRST_CONNECTIONS: usize = 64;
 
-pub(super) fn paced(server: Server, per_second: u32, timing: Timing) -> io::Result<Sample> {
+pub(super) fn paced(server: &Server, per_second: u32, timing: Timing) -> io::Result<Sample> {
     let mut requester = Requester::new(Exchange::Echo);
     let mut client = requester.connect(server, 1)?;
     let mut window = server.window(timing)?;
@@ -31,7 +31,7 @@ pub(super) fn paced(server: Server, per_second: u32, timing: Timing) -> io::Resu
 }
 
 /// The reading is the number of context switches, and the operation is the idle second.
-pub(super) fn idle(server: Server) -> io::Result<Sample> {
+pub(super) fn idle(server: &Server) -> io::Result<Sample> {
     let _client = Requester::new(Exchange::Echo).connect(server, 1)?;
     thread::sleep(SETTLING);
     let before = ContextSwitches::of_process(server.pid)?;
@@ -42,7 +42,7 @@ pub(super) fn idle(server: Server) -> io::Result<Sample> {
 }
 
 /// The reading is the growth in resident bytes for each connection.
-pub(super) fn hold(server: Server, connections: usize) -> io::Result<Sample> {
+pub(super) fn hold(server: &Server, connections: usize) -> io::Result<Sample> {
     let mut requester = Requester::new(Exchange::Echo);
     let _first = requester.connect(server, FIRST_CONNECTIONS)?;
     let before = os::resident_bytes(server.pid)? as f64;

@@ -12,7 +12,7 @@ const READ_BUFFER_LEN: usize = 256 * 1024;
 /// How much is checked at each end of a read. Checking it all would make the generator the limit.
 const CHECKED_LEN: usize = 32;
 
-pub(super) fn download(server: Server, chunk: usize, timing: Timing) -> io::Result<Sample> {
+pub(super) fn download(server: &Server, chunk: usize, timing: Timing) -> io::Result<Sample> {
     let pattern = service::pattern(chunk);
     let mut buffer = vec![0; READ_BUFFER_LEN];
     let mut total = 0;
@@ -29,7 +29,7 @@ pub(super) fn download(server: Server, chunk: usize, timing: Timing) -> io::Resu
     Ok(finish_in_mebibytes(window))
 }
 
-pub(super) fn upload(server: Server, chunk: usize, timing: Timing) -> io::Result<Sample> {
+pub(super) fn upload(server: &Server, chunk: usize, timing: Timing) -> io::Result<Sample> {
     let pattern = service::pattern(chunk);
     let mut total = 0;
     let mut stream = server.connect()?;

@@ -1,7 +1,8 @@
 //! Connections that send requests and check the replies, at one system call for each.
 
 use std::io::{self, Write};
-use std::net::TcpStream;
+
+use socket2::Socket;
 
 use super::{Server, read_some, verify};
 use crate::service::{Service, reply_frame, request_frame};
@@ -39,7 +40,7 @@ impl Exchange {
 
 /// A connection, and the reply that it is owed.
 pub(super) struct Client {
-    pub(super) stream: TcpStream,
+    pub(super) stream: Socket,
     expected: Vec<u8>,
     matched: usize,
 }
@@ -68,7 +69,7 @@ impl Requester {
     }
 
     /// Opens connections, and makes one round trip on each so that the server has set it up.
-    pub(super) fn connect(&mut self, server: Server, count: usize) -> io::Result<Vec<Client>> {
+    pub(super) fn connect(&mut self, server: &Server, count: usize) -> io::Result<Vec<Client>> {
         let mut clients = Vec::with_capacity(count);
         while clients.len() < count {
             let ready = clients.len();

@@ -7,10 +7,11 @@ mod epoll;
 mod round_trips;
 
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr, TcpStream};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use socket2::{Domain, Socket, Type};
+use socket2::{Domain, SockAddr, Socket, Type};
 
 use crate::case::{Case, Work};
 use crate::sample::Sample;
@@ -24,6 +25,8 @@ pub(crate) use client::Exchange;
 pub(crate) enum Load {
     /// Each connection sends again as soon as it has its reply.
     RoundTrips { exchange: Exchange, connections: usize },
+    /// Echo round trips, as above, over Unix sockets.
+    UnixEcho { connections: usize },
     /// Connect, echo once, close.
     Churn,
     /// The server writes `chunk` bytes at a time.
@@ -45,41 +48,66 @@ impl Load {
             Self::RoundTrips { exchange, .. } => exchange.service(),
             Self::Download { chunk } => Service::Source { chunk },
             Self::Upload { chunk } => Service::Sink { chunk },
-            Self::Churn | Self::Paced { .. } | Self::Idle | Self::Hold { .. } => Service::Echo,
+            Self::UnixEcho { .. }
+            | Self::Churn
+            | Self::Paced { .. }
+            | Self::Idle
+            | Self::Hold { .. } => Service::Echo,
         }
     }
 }
 
-/// The process under load, which listens on the loopback interface.
-#[derive(Clone, Copy)]
+/// Where a server listens.
+pub(crate) enum Address {
+    Loopback { port: u16 },
+    Unix(PathBuf),
+}
+
+impl From<&str> for Address {
+    fn from(text: &str) -> Self {
+        text.parse().map_or_else(|_| Self::Unix(text.into()), |port| Self::Loopback { port })
+    }
+}
+
+/// The process under load.
 pub(crate) struct Server {
-    pub(crate) port: u16,
+    pub(crate) address: Address,
     pub(crate) pid: libc::pid_t,
 }
 
 impl Server {
-    /// A blocking connection that closes with a reset, so no port is left in `TIME_WAIT`.
-    fn connect(self) -> io::Result<TcpStream> {
-        let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
-        socket.set_tcp_nodelay(true)?;
-        socket.set_linger(Some(Duration::ZERO))?;
-        socket.connect(&SocketAddr::from((Ipv4Addr::LOCALHOST, self.port)).into())?;
-        Ok(socket.into())
+    /// A blocking connection.
+    fn connect(&self) -> io::Result<Socket> {
+        let address = match &self.address {
+            Address::Loopback { port } => SocketAddr::from((Ipv4Addr::LOCALHOST, *port)).into(),
+            Address::Unix(path) => SockAddr::unix(path)?,
+        };
+        let socket = Socket::new(address.domain(), Type::STREAM, None)?;
+        if address.domain() == Domain::IPV4 {
+            socket.set_tcp_nodelay(true)?;
+            // Closing with a reset leaves no port in `TIME_WAIT`.
+            socket.set_linger(Some(Duration::ZERO))?;
+        }
+        socket.connect(&address)?;
+        Ok(socket)
     }
 
-    fn window(self, timing: Timing) -> io::Result<Window> {
+    fn window(&self, timing: Timing) -> io::Result<Window> {
         Ok(Window::new(Meter::of_server(self.pid)?, timing))
     }
 }
 
 /// Puts a case's load on a server, and measures the server.
-pub(crate) fn run(case: &Case, server: Server, timing: Timing) -> io::Result<Sample> {
+pub(crate) fn run(case: &Case, server: &Server, timing: Timing) -> io::Result<Sample> {
     let Work::Served(load) = case.work else {
         return Err(io::Error::other("this case has no server"));
     };
     match load {
         Load::RoundTrips { exchange, connections } => {
             round_trips::sustain(server, exchange, connections, timing)
+        }
+        Load::UnixEcho { connections } => {
+            round_trips::sustain(server, Exchange::Echo, connections, timing)
         }
         Load::Churn => round_trips::churn(server, timing),
         Load::Download { chunk } => bulk::download(server, chunk, timing),
@@ -98,7 +126,7 @@ fn verify(is_right: bool) -> io::Result<()> {
 }
 
 /// Reads at least one byte.
-fn read_some<'a>(mut stream: &TcpStream, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
+fn read_some<'a>(mut stream: &Socket, buffer: &'a mut [u8]) -> io::Result<&'a [u8]> {
     match io::Read::read(&mut stream, buffer)? {
         0 => Err(io::Error::other("the server closed the connection")),
         received => Ok(&buffer[..received]),

@@ -12,7 +12,7 @@ use crate::window::{Timing, Window};
 const CHURN_BATCH: usize = 16;
 
 pub(super) fn sustain(
-    server: Server,
+    server: &Server,
     exchange: Exchange,
     connections: usize,
     timing: Timing,
@@ -60,7 +60,7 @@ fn multiplex(
     Ok(())
 }
 
-pub(super) fn churn(server: Server, timing: Timing) -> io::Result<Sample> {
+pub(super) fn churn(server: &Server, timing: Timing) -> io::Result<Sample> {
     let mut requester = Requester::new(Exchange::Echo);
     let mut window = server.window(timing)?;
     while window.is_open() {

@@ -2,7 +2,9 @@
 
 mod channels;
 mod coordination;
+pub(crate) mod files;
 mod locks;
+pub(crate) mod processes;
 mod signals;
 mod stall;
 mod tasks;
@@ -10,6 +12,7 @@ pub(crate) mod timers;
 mod udp;
 
 use std::io;
+use std::time::Instant;
 
 use crate::contenders::not_a_contender;
 use crate::runtime::Runtime;
@@ -17,6 +20,7 @@ use crate::sample::Sample;
 use crate::window::Timing;
 
 pub(crate) use coordination::Coordination;
+pub(crate) use files::FileWork;
 pub(crate) use signals::Raiser;
 pub(crate) use stall::Trigger;
 pub(crate) use udp::Sending;
@@ -50,6 +54,9 @@ pub(crate) enum Workload {
     RwLock,
     Semaphore,
     Coordination(Coordination),
+    Files(FileWork),
+    ChildStatus,
+    ChildOutput,
 }
 
 impl Workload {
@@ -89,9 +96,21 @@ impl Workload {
             Self::MutexContended => Ok(runtime.in_task(locks::mutex_contended(runtime, timing))),
             Self::RwLock => Ok(runtime.in_task(locks::rw_lock(runtime, timing))),
             Self::Semaphore => Ok(runtime.in_task(locks::semaphore(runtime, timing))),
+            Self::Files(work) => {
+                let scratch = work.prepare()?;
+                runtime.in_task(work.run::<R>(scratch.path.clone(), timing))
+            }
+            Self::ChildStatus => runtime.in_task(processes::wait_for_status::<R>(timing)),
+            Self::ChildOutput => runtime.in_task(processes::collect_output::<R>(timing)),
             Self::Coordination(_) => Err(not_a_contender()),
         }
     }
+}
+
+/// What a future gives, and how many milliseconds it took. It must do nothing until polled.
+async fn timed<T>(future: impl Future<Output = io::Result<T>>) -> io::Result<(T, f64)> {
+    let started = Instant::now();
+    Ok((future.await?, started.elapsed().as_secs_f64() * 1e3))
 }
 
 /// Joins tasks that are already running, in order.

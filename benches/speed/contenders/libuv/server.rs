@@ -62,7 +62,7 @@ fn listen_and_run(service: Service) -> io::Result<Infallible> {
         check(uv::uv_tcp_open(listener, socket.into_raw_fd()))?;
         (*listener).data = Box::into_raw(Box::new(Server { service, buffer })).cast();
         check(uv::uv_listen(listener.cast(), BACKLOG, Some(on_connection)))?;
-        service::announce(address);
+        service::announce(address.port());
         uv::uv_run(uv::uv_default_loop(), uv::uv_run_mode_UV_RUN_DEFAULT);
     }
     Err(io::Error::other("the loop stopped"))

@@ -1,6 +1,7 @@
 //! smol, on one thread unless the work is parallel.
 
 mod primitives;
+mod system;
 
 use std::net::{SocketAddr, TcpListener, TcpStream, UdpSocket};
 use std::time::Duration;

@@ -1,6 +1,7 @@
 //! tokio, with either scheduler.
 
 mod primitives;
+mod system;
 
 use std::io;
 use std::net::SocketAddr;

@@ -1,6 +1,7 @@
 //! uvtask, through its public API.
 
 mod primitives;
+mod system;
 
 use std::io;
 use std::net::SocketAddr;

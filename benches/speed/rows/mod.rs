@@ -1,0 +1,35 @@
+//! Every case that is measured, with its target.
+
+mod network;
+mod scheduling;
+mod sync;
+mod system;
+
+use crate::case::Case;
+use crate::contenders::Contender::{self, Smol, Tokio, TokioCurrent, Uvtask};
+
+const EVERYONE: &[Contender] = &Contender::ALL;
+const RUNTIMES: &[Contender] = &[Uvtask, Tokio, TokioCurrent, Smol];
+const BEST: &[Contender] = &[Tokio, TokioCurrent, Smol];
+
+/// The cases, in the table's order.
+pub(crate) fn all() -> Vec<Case> {
+    [
+        network::round_trips(),
+        network::bulk_and_churn(),
+        scheduling::tasks(),
+        scheduling::timers(),
+        network::at_rest(),
+        network::datagrams(),
+        sync::channels(),
+        system::small_files(),
+        sync::primitives(),
+        sync::coordination(),
+        system::files(),
+        system::processes(),
+        system::unix_sockets(),
+        system::signals(),
+        scheduling::stalls(),
+    ]
+    .concat()
+}
