@@ -13,6 +13,7 @@ use super::outbox::{Aftermath, Outbox};
 use super::stdio::Standard;
 use super::stream::Core;
 use crate::lock::lock;
+use crate::sys::medium::Medium;
 use crate::sys::{descriptor, socket};
 use crate::task::{Task, spawn_inline};
 use crate::uv::Code;
@@ -91,7 +92,9 @@ impl ByteStream {
         if !fork::is_child() && !self.is_standard() {
             let mut outbox = self.core.lock_outbox();
             outbox.hole.get_or_insert(Fault::from(why));
-            socket::reset_on_close(self.core.uv.fd());
+            if outbox.medium == Medium::Tcp {
+                socket::reset_on_close(self.core.uv.fd());
+            }
             drop(outbox);
             self.close().detach();
         }

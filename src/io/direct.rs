@@ -1,7 +1,7 @@
 //! What goes past a stream's queue and buffer: descriptors that travel with its bytes, and `sendfile`.
 
 use std::io::{self, IoSlice};
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use super::fault::Fault;
 use super::inbox::Stall;
@@ -44,6 +44,7 @@ impl<'a> Floor<'a> {
         use io::ErrorKind::{BrokenPipe, ConnectionReset, TimedOut};
 
         let core = &self.stream.core;
+        core.lock_outbox().count_attempt();
         match outcome {
             Err(error) if matches!(error.kind(), BrokenPipe | ConnectionReset | TimedOut) => {
                 Err(core.fail(Fault::from(&error)).into())
@@ -83,12 +84,12 @@ impl ByteStream {
         if data.is_empty() {
             return Err(invalid_input("a handle must travel with at least one byte"));
         }
-        sharing::pass_on(handle)?;
+        let handle = sharing::pass_on(handle)?;
         let mut floor = self.take_floor().await?;
         let mut sent = 0;
         loop {
             sent += floor.check(match sent {
-                0 => unix::send_with(floor.fd(), data, handle),
+                0 => unix::send_with(floor.fd(), data, handle.as_fd()),
                 _ => socket::send(floor.fd(), &[IoSlice::new(&data[sent..])]),
             })?;
             floor.set_midway((1..data.len()).contains(&sent));

@@ -25,11 +25,12 @@ pub(crate) struct Gate<S: Source>(uv::Watcher<S, Promise>);
 struct Promise(Mutex<State>);
 
 impl Promise {
-    fn new(kind: &'static str) -> Self {
+    fn new(kind: &'static str, is_foreign: bool) -> Self {
         Self(Mutex::new(State {
             readiness: Readiness::new(),
             end: None,
             is_just_reported: false,
+            is_foreign,
             kind,
         }))
     }
@@ -41,6 +42,8 @@ struct State {
     end: Option<Code>,
     /// Whether no call has been tried since libuv's last report.
     is_just_reported: bool,
+    /// Whether the descriptor is somebody else's, so that nothing may be taken from it.
+    is_foreign: bool,
     /// What to call it in errors and dumps.
     kind: &'static str,
 }
@@ -80,7 +83,7 @@ impl State {
         let was_just_reported = std::mem::take(&mut self.is_just_reported);
         match call(fd) {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                if was_just_reported {
+                if was_just_reported && !self.is_foreign {
                     sys::socket::discard_error_queue(fd);
                 }
                 self.readiness.ready = false;
@@ -93,12 +96,12 @@ impl State {
 
 impl<S: Source> Gate<S> {
     pub(crate) fn new(fd: OwnedFd, kind: &'static str) -> io::Result<Self> {
-        Ok(Self(uv::Watcher::new(runtime::event_loop()?, fd, Promise::new(kind))))
+        Ok(Self(uv::Watcher::new(runtime::event_loop()?, fd, Promise::new(kind, false))))
     }
 
     /// A gate on a duplicate of `fd`, which may be blocking, and stays so.
     pub(crate) fn foreign(fd: BorrowedFd<'_>, kind: &'static str) -> io::Result<Self> {
-        uv::Watcher::foreign(runtime::event_loop()?, fd, Promise::new(kind)).map(Self)
+        uv::Watcher::foreign(runtime::event_loop()?, fd, Promise::new(kind, true)).map(Self)
     }
 
     fn state(&self) -> &Mutex<State> {

@@ -168,9 +168,9 @@ impl Received {
             Ok(Read { count: 0, .. }) => self.end = Some(End::Unverified),
             Ok(Read { count, was_full }) => {
                 // A short read has emptied the socket, which saves the read that would say so. But
-                // during a long one more has probably come, and the end of a FIFO is not always reported.
+                // during a long one more has probably come. A file is always ready.
                 self.readiness.ready =
-                    was_full || count >= budget::BULK || !self.medium.is_socket();
+                    was_full || count >= budget::BULK || self.medium == Medium::File;
                 budget::count_bytes(count);
                 return count;
             }

@@ -17,7 +17,6 @@ use super::stream::Core;
 use crate::hook::{self, Unhandled};
 use crate::lock::lock;
 use crate::sys::medium::Medium;
-use crate::sys::socket;
 use crate::task::spawn_inline;
 use crate::time::{Sleep, sleep};
 use crate::uv::Code;
@@ -52,7 +51,7 @@ pub(super) fn linger(core: Arc<Core>, flushed: Option<SendPromise>) {
         let is_whole = Lingering::new(&core, flushed).deliver().await;
         // Otherwise dropping `core` closes the socket, with fewer system calls.
         if !is_whole || core.handles.load(Acquire) > 0 {
-            socket::never_block_on_close(core.uv.fd());
+            core.never_block_on_close();
             core.uv.release();
         }
         drop((core, outgoing));
@@ -99,7 +98,11 @@ impl<'a> Lingering<'a> {
             if let Some(is_whole) = step.await {
                 return is_whole;
             }
-            let (fd, written) = (self.core.uv.fd(), self.core.lock_outbox().backlog.written);
+            let fd = self.core.uv.fd();
+            let written = {
+                let outbox = self.core.lock_outbox();
+                (outbox.backlog.written, outbox.attempts)
+            };
             let mark = Some((written, self.medium.unacknowledged(fd, false)));
             if self.medium.is_disconnected(fd) {
                 return self.give_up(Code::RESET);

@@ -79,6 +79,8 @@ pub(super) struct Outbox {
     pub(super) flush_is_due: bool,
     /// The promise of the latest write that failed, which tells whether anybody has heard of that.
     pub(super) unheard: Option<SendPromise>,
+    /// Changes with each write past the backlog. Since the next waits for room, that shows progress.
+    pub(super) attempts: u32,
     /// Present while the kernel is full and bytes wait.
     congestion: Option<Congestion>,
     waiters: Waiters,
@@ -193,7 +195,9 @@ impl Outbox {
         if std::mem::replace(&mut self.is_dead, true) {
             return;
         }
-        socket::reset_on_close(fd);
+        if self.medium == Medium::Tcp {
+            socket::reset_on_close(fd);
+        }
         (self.refusal, self.hole) = (Some(fault), Some(fault));
         self.unheard = match self.sends.back() {
             Some((_, promise)) => Some(promise.clone()),
@@ -211,6 +215,11 @@ impl Outbox {
         self.wake_waiters(after);
     }
 
+    #[inline]
+    pub(super) fn count_attempt(&mut self) {
+        self.attempts = self.attempts.wrapping_add(1);
+    }
+
     /// Writes what the kernel takes at once. A failure is the caller's to report.
     #[inline]
     pub(super) fn write_now(
@@ -219,6 +228,7 @@ impl Outbox {
         parts: &[IoSlice<'_>],
         after: &mut Aftermath,
     ) -> Result<usize, Fault> {
+        self.count_attempt();
         self.medium.write(fd, parts).inspect(|&count| budget::count_bytes(count)).map_err(|error| {
             let fault = Fault::from(&error);
             self.fail(fault, fd, after);

@@ -39,9 +39,7 @@ pub fn pipe() -> io::Result<(ByteStream, ByteStream)> {
 ///
 /// If it cannot be opened, or is not a FIFO. The message names the path.
 pub fn fifo_reader(path: impl AsRef<Path>) -> Task<io::Result<ByteStream>> {
-    // A read before any writer has come would give the end, but a poll does not.
-    let opened =
-        open_fifo(path.as_ref(), false).and_then(|fd| non_blocking(fd, Medium::ForeignPipe));
+    let opened = open_fifo(path.as_ref(), false).and_then(|fd| non_blocking(fd, Medium::Fifo));
     Task::done_at_once(opened.map(|transport| ByteStream::new(transport, Sharing::Shared)))
 }
 
@@ -115,9 +113,7 @@ pub(super) fn foreign_transport(fd: BorrowedFd<'_>) -> io::Result<Transport> {
     if !descriptor::is_pollable(fd)? {
         return Ok(Transport::file(event_loop, fd.try_clone_to_owned()?, Inbox::new(Medium::File)));
     }
-    let is_socket = descriptor::file_type(fd)? == libc::S_IFSOCK;
-    let medium = if is_socket { Medium::ForeignSocket } else { Medium::ForeignPipe };
-    Transport::foreign(event_loop, fd, Inbox::new(medium))
+    Transport::foreign(event_loop, fd, Inbox::new(Medium::foreign(fd)?))
 }
 
 /// Adopting.

@@ -1,7 +1,8 @@
 //! Giving a stream's descriptor to another process.
 //!
 //! Closing a connection that is ours alone ends it for every duplicate. So when a descriptor is passed
-//! on, the stream that it came from has to be found and told.
+//! on, the stream that it came from has to be found and told. A pipe is opened anew where it can be, so
+//! that the two do not share flags.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -39,11 +40,9 @@ impl ByteStream {
     ///
     /// # Errors
     ///
-    /// If the stream is closed, or descriptors have run out.
+    /// If the stream is closed, or descriptors have run out. A pipe may have to be flushed first.
     pub fn share(&self) -> io::Result<OwnedFd> {
-        let duplicate = self.open_fd()?.try_clone_to_owned()?;
-        self.core.mark_shared();
-        Ok(duplicate)
+        duplicate(self.open_fd()?, std::slice::from_ref(&self.core), false)
     }
 }
 
@@ -65,15 +64,27 @@ impl Core {
         }
     }
 
-    /// Whoever else has it may make it blocking.
-    fn mark_shared(&self) {
-        let mut outbox = self.lock_outbox();
-        outbox.sharing = Sharing::Shared;
-        if outbox.medium == Medium::Pipe {
-            outbox.medium = Medium::ForeignPipe;
-            drop(outbox);
-            lock(self.inbox()).medium = Medium::ForeignPipe;
+    /// Gives up the descriptor's flags: whoever gets it may make it blocking. A socket's calls can say not
+    /// to wait, so it needs that only if it `must_block`.
+    fn give_up(&self, must_block: bool) -> io::Result<()> {
+        let (fd, medium) = (self.uv.fd(), self.medium());
+        self.lock_outbox().sharing = Sharing::Shared;
+        if medium.is_foreign() || medium.is_socket() && !must_block {
+            return Ok(());
         }
+        let foreign = Medium::foreign(fd)?;
+        self.uv.open_now();
+        let mut outbox = self.lock_outbox();
+        // libuv's write would block the loop.
+        if !medium.is_socket() && (outbox.is_dead || !outbox.is_flushed()) {
+            return Err(invalid_input("the pipe has writes that are unfinished, or have failed"));
+        }
+        outbox.medium = foreign;
+        drop(outbox);
+        if !medium.is_socket() {
+            lock(self.inbox()).medium = foreign;
+        }
+        descriptor::set_nonblocking(fd, false)
     }
 }
 
@@ -88,25 +99,22 @@ fn streams_of(fd: BorrowedFd<'_>) -> io::Result<Vec<Arc<Core>>> {
         .collect())
 }
 
-/// Tells the stream that `fd` belongs to, if there is one, that it is being passed on.
-pub(crate) fn pass_on(fd: BorrowedFd<'_>) -> io::Result<()> {
-    streams_of(fd)?.iter().for_each(|core| core.mark_shared());
-    Ok(())
+/// A duplicate for another process. If `fd` is a stream's, the stream is told.
+pub(crate) fn pass_on(fd: BorrowedFd<'_>) -> io::Result<OwnedFd> {
+    duplicate(fd, &streams_of(fd)?, false)
 }
 
-/// A duplicate for a child process. A stream's is made blocking, as programs expect.
+/// Like [`pass_on`], but a stream's is made blocking, as programs expect.
 pub(crate) fn for_child(fd: impl AsFd) -> io::Result<OwnedFd> {
     let fd = fd.as_fd();
-    for core in streams_of(fd)?.iter().filter(|core| !core.medium().is_foreign()) {
-        let was_pipe = core.medium() == Medium::Pipe;
-        core.mark_shared();
-        // libuv's write would block the loop.
-        if was_pipe && !core.lock_outbox().is_flushed() {
-            return Err(invalid_input(
-                "the pipe has bytes queued; flush it before a child gets it",
-            ));
-        }
-        descriptor::set_nonblocking(core.uv.fd(), false)?;
+    duplicate(fd, &streams_of(fd)?, true)
+}
+
+fn duplicate(fd: BorrowedFd<'_>, streams: &[Arc<Core>], must_block: bool) -> io::Result<OwnedFd> {
+    let has_our_flags = streams.iter().any(|core| !core.medium().is_foreign());
+    if let Some(apart) = has_our_flags.then(|| descriptor::reopen(fd)).flatten() {
+        return descriptor::set_nonblocking(apart.as_fd(), false).map(|()| apart);
     }
-    fd.try_clone_to_owned()
+    let duplicate = fd.try_clone_to_owned()?;
+    streams.iter().try_for_each(|core| core.give_up(must_block)).map(|()| duplicate)
 }

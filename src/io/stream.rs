@@ -59,12 +59,18 @@ impl Drop for Core {
         self.end_exposure();
         STREAMS.remove(self.key);
         if !fork::is_child() {
-            socket::never_block_on_close(self.uv.fd());
+            self.never_block_on_close();
         }
     }
 }
 
 impl Core {
+    pub(super) fn never_block_on_close(&self) {
+        if matches!(self.medium(), Medium::Tcp | Medium::ForeignSocket) {
+            socket::never_block_on_close(self.uv.fd());
+        }
+    }
+
     pub(super) fn medium(&self) -> Medium {
         lock(&self.outbox).medium
     }

@@ -17,7 +17,7 @@ pub trait IntoStdio {
     ///
     /// # Errors
     ///
-    /// If descriptors have run out, or it is a pipe with bytes queued.
+    /// If descriptors have run out, or it is a pipe that has to be flushed first.
     fn into_stdio(self) -> io::Result<Stdio>;
 }
 

@@ -156,5 +156,7 @@ pub(crate) fn reopen(fd: BorrowedFd<'_>) -> Option<OwnedFd> {
     let mut options = File::options();
     options.read(access != libc::O_WRONLY).write(access != libc::O_RDONLY);
     options.custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
-    options.open(format!("/proc/self/fd/{}", fd.as_raw_fd())).ok().map(OwnedFd::from)
+    let reopened = options.open(format!("/proc/self/fd/{}", fd.as_raw_fd())).ok()?;
+    // A FIFO that is opened after its writers have gone never reports their going.
+    (!is_ready(fd, 0)).then(|| reopened.into())
 }

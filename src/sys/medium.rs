@@ -1,6 +1,6 @@
 //! What a byte stream's descriptor is, and how to read and write it without blocking or `SIGPIPE`.
 
-use std::io::{self, IoSlice};
+use std::io::{self, IoSlice, IsTerminal};
 use std::os::fd::{AsRawFd, BorrowedFd};
 
 use super::unix::{self, Arrivals};
@@ -16,8 +16,12 @@ pub(crate) enum Medium {
     Unix,
     /// A pipe or a terminal that is non-blocking.
     Pipe,
+    /// A non-blocking FIFO that may have had no writer yet. A read would give the end, so it polls first.
+    Fifo,
     /// A socket whose flags and options belong to others.
     ForeignSocket,
+    /// A terminal that may be blocking. Being ready promises no amount of room, so it is never written here.
+    ForeignTerminal,
     /// Anything else that can be polled. It may be blocking, so each call polls first.
     ForeignPipe,
     /// What cannot be polled, and is always ready.
@@ -25,6 +29,15 @@ pub(crate) enum Medium {
 }
 
 impl Medium {
+    /// For a pollable descriptor that may be blocking.
+    pub(crate) fn foreign(fd: BorrowedFd<'_>) -> io::Result<Self> {
+        Ok(match descriptor::file_type(fd)? {
+            libc::S_IFSOCK => Self::ForeignSocket,
+            _ if fd.is_terminal() => Self::ForeignTerminal,
+            _ => Self::ForeignPipe,
+        })
+    }
+
     #[inline]
     pub(crate) fn is_socket(self) -> bool {
         matches!(self, Self::Tcp | Self::Unix | Self::ForeignSocket)
@@ -33,7 +46,7 @@ impl Medium {
     /// Whether a plain `read` or `write` may block.
     #[inline]
     pub(crate) fn is_foreign(self) -> bool {
-        matches!(self, Self::ForeignSocket | Self::ForeignPipe | Self::File)
+        matches!(self, Self::ForeignSocket | Self::ForeignTerminal | Self::ForeignPipe | Self::File)
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -41,7 +54,7 @@ impl Medium {
             Self::Tcp => "tcp stream",
             Self::Unix => "unix stream",
             Self::ForeignSocket => "socket",
-            Self::Pipe | Self::ForeignPipe => "pipe",
+            Self::Pipe | Self::Fifo | Self::ForeignTerminal | Self::ForeignPipe => "pipe",
             Self::File => "file stream",
         }
     }
@@ -85,7 +98,11 @@ impl Medium {
             match self {
                 Self::Tcp | Self::ForeignSocket => socket::recv_to(fd, start, length, 0),
                 Self::Unix => unix::recv_to(fd, start, length, arrivals),
-                Self::ForeignPipe if !descriptor::is_ready(fd, libc::POLLIN) => Err(would_block()),
+                Self::Fifo | Self::ForeignTerminal | Self::ForeignPipe
+                    if !descriptor::is_ready(fd, libc::POLLIN) =>
+                {
+                    Err(would_block())
+                }
                 _ => syscall(|| libc::read(fd.as_raw_fd(), start.cast(), length)),
             }
         }
@@ -105,6 +122,7 @@ impl Medium {
     pub(crate) fn write(self, fd: BorrowedFd<'_>, parts: &[IoSlice<'_>]) -> io::Result<usize> {
         match self {
             _ if self.is_socket() => socket::send(fd, parts),
+            Self::ForeignTerminal => Ok(0),
             Self::ForeignPipe => match parts.iter().find(|part| !part.is_empty()) {
                 Some(first) if descriptor::is_ready(fd, libc::POLLOUT) => {
                     write(fd, &[IoSlice::new(&first[..first.len().min(PIPE_ROOM)])])

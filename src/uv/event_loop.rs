@@ -2,7 +2,7 @@
 
 use std::io;
 use std::mem::{self, MaybeUninit};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst, fence};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
@@ -44,7 +44,8 @@ pub(crate) struct Loop {
     counts_idle_time: bool,
 }
 
-// SAFETY: `held` and `time_limit` are used only under `lock`, `uv_async_send` is thread-safe,
+// SAFETY: `held` and `time_limit` are used only under `lock`, but for the constant placeholder.
+// `uv_async_send` is thread-safe,
 // and on Unix libuv keeps no state for each thread.
 unsafe impl Send for Loop {}
 // SAFETY: as above.
@@ -102,6 +103,11 @@ impl Loop {
                 counts_idle_time: config.idle_time_accounting,
             })
         }
+    }
+
+    /// `/dev/null`, to keep the number of a closed file taken.
+    pub(crate) fn placeholder(&self) -> BorrowedFd<'_> {
+        self.held.placeholder.as_fd()
     }
 
     /// The locked state, for a callback from libuv.

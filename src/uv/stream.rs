@@ -156,6 +156,12 @@ impl<P: Readable> Stream<P> {
         pending.await.map(|()| self)
     }
 
+    /// Shows libuv the descriptor now, so that it will not make it non-blocking later.
+    pub(crate) fn open_now(&self) {
+        let _unless_released =
+            either!(self, handle => handle.submit_and_wait(|stream| stream.open().map(drop)));
+    }
+
     /// Resolves the promise in each turn that finds the stream readable, until it says stop.
     pub(crate) fn watch(&self) {
         either!(self, handle => handle.submit(start_reading));

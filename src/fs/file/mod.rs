@@ -104,10 +104,20 @@ impl File {
         effect: Effect,
         work: impl FnOnce(&Shared) -> io::Result<T> + Send + 'static,
     ) -> Task<io::Result<T>> {
+        self.in_turn_after(0, effect, work)
+    }
+
+    /// Like [`in_turn`](Self::in_turn), and also waits for that many `positional` permits.
+    fn in_turn_after<T: Send + 'static>(
+        &self,
+        positional: usize,
+        effect: Effect,
+        work: impl FnOnce(&Shared) -> io::Result<T> + Send + 'static,
+    ) -> Task<io::Result<T>> {
         Call::with(effect, |call| {
             let (shared, turn) = (Arc::clone(&self.0), Arc::clone(&self.0.turns).join_line(1));
             let start = async move {
-                let turn = turn.await;
+                let turn = (turn.await, Arc::clone(&shared.positional).join_line(positional).await);
                 call.run(move || {
                     // Both go before the task ends, so that the caller's drop is the last.
                     let (shared, _turn) = (shared, turn);

@@ -12,8 +12,9 @@ use crate::fs::pool::{self, Effect};
 use crate::io::buffer::READ_SIZE;
 use crate::io::{ByteStream, IntoBytes, into_owned};
 use crate::runtime::budget;
+use crate::sync::OwnedSemaphorePermit;
 use crate::sys::file::{self, append_cached};
-use crate::sys::medium::Medium;
+use crate::sys::medium::{Medium, write_all_blocking};
 use crate::task::Task;
 use crate::uv::fs;
 
@@ -61,19 +62,20 @@ impl File {
     ///
     /// As for [`ByteStream::write_all`]: stopping midway, also by an error, breaks the stream.
     pub async fn send_to(&self, stream: &ByteStream, offset: u64, length: u64) -> io::Result<u64> {
-        self.0.fd()?;
+        let permit = self.admit()?;
         let mut floor = stream.take_floor().await?;
         // A call on the pool may outlive the stream.
-        let target = Arc::new(floor.fd().try_clone_to_owned()?);
+        let target = Arc::new((floor.fd().try_clone_to_owned()?, self.clone(), permit));
         let (medium, mut sent) = (floor.medium(), 0);
         while sent < length {
             floor.set_midway(true);
             let (target, from) = (Arc::clone(&target), offset.saturating_add(sent));
-            let send = move |_: &Shared, fd: BorrowedFd<'_>| {
-                Ok(send_some(fd, (target.as_fd(), medium), from, length - sent))
+            let send = move || {
+                let (to, file, _permit) = &*target;
+                Ok(send_some(file.0.fd()?, (to.as_fd(), medium), from, length - sent))
             };
             let (count, outcome) =
-                self.beside(Effect::Looks, send).await.unwrap_or_else(|error| (0, Err(error)));
+                pool::run(Effect::Looks, send).await.unwrap_or_else(|error| (0, Err(error)));
             sent += count;
             floor.set_midway(sent > 0);
             match floor.check(outcome) {
@@ -89,16 +91,19 @@ impl File {
         Ok(sent)
     }
 
+    /// Holds `close` off.
+    fn admit(&self) -> io::Result<OwnedSemaphorePermit> {
+        self.0.fd()?;
+        Arc::clone(&self.0.positional).try_acquire_owned().ok_or_else(|| closed("file"))
+    }
+
     /// Runs `work` on the pool at once.
     fn beside<T: Send + 'static>(
         &self,
         effect: Effect,
         work: impl FnOnce(&Shared, BorrowedFd<'_>) -> io::Result<T> + Send + 'static,
     ) -> Task<io::Result<T>> {
-        let admitted = self.0.fd().and_then(|_| {
-            Arc::clone(&self.0.positional).try_acquire_owned().ok_or_else(|| closed("file"))
-        });
-        let (shared, permit) = match admitted {
+        let (shared, permit) = match self.admit() {
             Ok(permit) => (Arc::clone(&self.0), permit),
             Err(error) => return Task::ready(Err(error)),
         };
@@ -115,7 +120,7 @@ enum Stop {
     Paused,
 }
 
-/// Sends until the target is full, or for a while. It blocks for the disk, but never for the peer.
+/// Sends until the target is full, or for a while. It blocks for the disk, and for no peer but a foreign terminal.
 fn send_some(
     from: BorrowedFd<'_>,
     to: (BorrowedFd<'_>, Medium),
@@ -149,6 +154,9 @@ fn send_once(
         return sent;
     }
     let bytes = read_up_to(from, length.min(READ_SIZE), Some(offset))?;
+    if medium == Medium::ForeignTerminal {
+        return write_all_blocking(to, &bytes).map(|()| bytes.len());
+    }
     match medium.write(to, &[IoSlice::new(&bytes)])? {
         0 if !bytes.is_empty() => Err(io::ErrorKind::WouldBlock.into()),
         count => Ok(count),

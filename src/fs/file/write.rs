@@ -1,8 +1,6 @@
 //! A [`File`]'s sequential requests.
 
 use std::io::{self, Seek, SeekFrom};
-use std::os::fd::AsFd;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::{ALL_POSITIONAL, File};
@@ -119,17 +117,12 @@ impl File {
     ///
     /// If it was closed already, or the file system reports a failed write only now, as NFS may.
     pub fn close(&self) -> Task<io::Result<()>> {
-        if let Err(error) = self.0.fd() {
-            return Task::ready(Err(error));
-        }
-        let positional = Arc::clone(&self.0.positional).join_line(ALL_POSITIONAL);
-        self.in_turn(Changes, |shared| {
-            let _all_permits = runtime::wait(positional);
-            let (last, null) = (shared.fd()?.try_clone_to_owned()?, descriptor::open_null()?);
+        self.in_turn_after(ALL_POSITIONAL, Changes, |shared| {
+            let (fd, null) = (shared.fd()?, runtime::event_loop()?.placeholder());
             shared.is_closed.store(true, SeqCst);
-            // Each close reports what has failed, and only this one's result can be had.
-            let closed = fs::close(last);
-            descriptor::replace(shared.file.as_fd(), null.as_fd()).and(closed)
+            // Any close reports what has failed, but the one that keeps the number gives no result.
+            let closed = fd.try_clone_to_owned().map_or(Ok(()), fs::close);
+            descriptor::replace(fd, null).and(closed)
         })
     }
 }

@@ -41,8 +41,8 @@ struct Listener {
 /// What a directory is to its watcher.
 #[derive(Clone)]
 pub(super) enum Place {
-    /// It holds the watched path under this name, and its other entries do not matter.
-    Above(Arc<OsString>),
+    /// Only its entry at this path matters: a step on the way to the watched path, or the last.
+    Above { entry: Arc<Path>, is_last: bool },
     /// It is the watched path, or this far below it.
     Within(Arc<Path>),
 }
@@ -194,7 +194,7 @@ fn address(
     }
     let concerned =
         all.get(&watch).into_iter().flatten().filter(|(_, listener)| match &listener.place {
-            Place::Above(wanted) => change == Change::Gone || **wanted == name,
+            Place::Above { entry, .. } => change == Change::Gone || entry.file_name() == Some(name),
             Place::Within(_) => true,
         });
     let letter = |place: &Place| Letter {

@@ -26,7 +26,10 @@ const DEFAULT_PERIOD: Duration = Duration::from_millis(100);
 /// Starts watching the file or directory at `path`. Once the task has ended, no change is missed.
 ///
 /// It is the path that is watched, not the file that is there now. So it goes on when an editor saves by
-/// renaming, and when the file is removed and comes back. For a directory it reports the entries too.
+/// renaming, when a link on the way is changed, and when the file or its directory is removed and comes
+/// back. Only polling notices the renaming of a directory further up.
+///
+/// For a directory it reports the entries too.
 ///
 /// ```no_run
 /// # uvtask::block_on(async {
@@ -133,9 +136,9 @@ impl Watcher {
     ///
     /// # Errors
     ///
-    /// If something new cannot be watched; the rest of the watch goes on.
-    /// [`NotFound`](io::ErrorKind::NotFound) if the directory above the watched path has gone, which ends a
-    /// watch that relies on notices; later calls give [`NotConnected`](io::ErrorKind::NotConnected).
+    /// If something new cannot be watched; the rest of the watch goes on. It ends only if the path has gone
+    /// and the directory above may not be read, and later calls then give
+    /// [`NotConnected`](io::ErrorKind::NotConnected).
     ///
     /// # Cancel safety
     ///

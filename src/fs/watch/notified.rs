@@ -1,9 +1,10 @@
 //! Watching by the system's notices, which are about directories.
 //!
-//! The watched path is followed through the directory above it, so that it can be replaced. If it is a link,
-//! so is its target.
+//! The watched path is followed through the directory above it, so that it can be replaced. So is each link on
+//! the way to it, and the first step that is missing.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::{fs, io};
@@ -54,25 +55,29 @@ impl Tracker {
             }
             // The directory above says the same, if it can be watched.
             Place::Within(directory)
-                if *directory != *itself || !lock(&self.cover).anchors.is_empty() => {}
+                if *directory != *itself || lock(&self.cover).is_anchored() => {}
+            _ if !self.is_current(&place) => {}
+            Place::Above { is_last: false, .. } if change == Change::Altered => {}
             _ if change == Change::Altered => {
                 self.subject.report(itself, EventKind::Modified).await
             }
-            _ => return self.path_changed(change).await,
+            place => return self.path_changed(&place, change).await,
         }
         true
     }
 
-    async fn path_changed(&mut self, change: Change) -> bool {
+    async fn path_changed(&mut self, place: &Place, change: Change) -> bool {
         let renew = |cover: &mut Cover| {
             let mut inside = Vec::new();
             Ok((cover.renew(Some(&mut inside))?, inside))
         };
         let (found, inside) = self.on_pool(Path::new(""), renew).await.unzip();
-        // The notice says how things were then, and later ones will bring the rest.
+        // The notice says how things were then, which will do if later ones bring the rest.
+        let more_will_come =
+            matches!(place, Place::Above { is_last: true, .. }) && self.is_current(place);
         let exists = match change {
-            Change::Appeared => true,
-            Change::Vanished => false,
+            Change::Appeared if more_will_come => true,
+            Change::Vanished if more_will_come => false,
             _ => found.is_some_and(|found| found.exists),
         };
         let kind = match (std::mem::replace(&mut self.exists, exists), exists) {
@@ -89,6 +94,12 @@ impl Tracker {
         }
         // Until its own notice has been read, there may be more from a directory that has gone.
         change != Change::Gone || self.goes_on(found).await
+    }
+
+    /// Whether the way still leads through there.
+    fn is_current(&self, place: &Place) -> bool {
+        let Place::Above { entry, is_last } = place else { return true };
+        lock(&self.cover).anchors.contains_key(&(entry.to_path_buf(), *is_last))
     }
 
     async fn goes_on(&self, found: Option<Found>) -> bool {
@@ -141,8 +152,8 @@ impl Tracker {
 struct Cover {
     subject: Subject,
     mailbox: Mailbox,
-    /// Those above, by the absolute path that each holds.
-    anchors: BTreeMap<PathBuf, Subscription>,
+    /// Those above, as in [`Place::Above`].
+    anchors: BTreeMap<(PathBuf, bool), Subscription>,
     /// The watched directory, and those below it.
     directories: BTreeMap<PathBuf, Subscription>,
 }
@@ -156,7 +167,12 @@ struct Found {
 impl Cover {
     /// Listens to whatever the watched path is now, and lists what is `inside` if that is given.
     fn renew(&mut self, inside: Option<&mut Vec<PathBuf>>) -> io::Result<Found> {
-        self.renew_anchors()?;
+        // A directory on the way has gone since it was looked at.
+        while let Err(error) = self.renew_anchors() {
+            if !is_gone(&error) {
+                return Err(error);
+            }
+        }
         let root = fs::metadata(&self.subject.root);
         let mut earlier = std::mem::take(&mut self.directories);
         if root.as_ref().is_ok_and(fs::Metadata::is_dir) {
@@ -165,27 +181,58 @@ impl Cover {
         Ok(Found { exists: root.is_ok(), is_anchored: !self.anchors.is_empty() })
     }
 
+    fn is_anchored(&self) -> bool {
+        self.anchors.keys().any(|&(_, is_last)| is_last)
+    }
+
+    /// Resolves the path as the kernel does.
     fn renew_anchors(&mut self) -> io::Result<()> {
         /// The kernel's limit.
         const MOST_LINKS: usize = 40;
 
+        let steps_back = |path: &Path| path.iter().rev().map(OsStr::to_owned).collect::<Vec<_>>();
         let mut earlier = std::mem::take(&mut self.anchors);
-        // Without a trailing `/`, which would follow a link.
-        let mut path: PathBuf = self.subject.root.components().collect();
-        for _ in 0..=MOST_LINKS {
-            let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { break };
-            let kept = earlier.remove(&path).filter(|anchor| anchor.is_for(parent));
-            let place = Place::Above(Arc::new(name.to_owned()));
-            match kept.map_or_else(|| Subscription::new(parent, place, &self.mailbox), Ok) {
-                Ok(anchor) => drop(self.anchors.insert(path.clone(), anchor)),
-                Err(error) if is_gone(&error) || is_barred(&error) && path.is_dir() => {}
-                Err(error) => {
-                    self.anchors.append(&mut earlier);
-                    return Err(error);
-                }
+        let (mut reached, mut steps, mut links) =
+            (PathBuf::new(), steps_back(&self.subject.root), 0);
+        while let Some(step) = steps.pop() {
+            if step == ".." {
+                reached.pop();
+                continue;
             }
-            let Ok(target) = fs::read_link(&path) else { break };
-            path = parent.join(target).components().collect();
+            let entry: PathBuf = reached.join(step).components().collect();
+            let is_directory = || fs::symlink_metadata(&entry).is_ok_and(|found| found.is_dir());
+            if steps.is_empty() || !is_directory() {
+                let anchored = self.anchor((entry.clone(), steps.is_empty()), &mut earlier);
+                anchored.inspect_err(|_| self.anchors.append(&mut earlier))?;
+            }
+            // Looked at again, since only from here on would a change be noticed.
+            match fs::read_link(&entry) {
+                Ok(target) if links < MOST_LINKS => {
+                    links += 1;
+                    steps.extend(steps_back(&target));
+                }
+                _ if is_directory() => reached = entry,
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
+    fn anchor(
+        &mut self,
+        key: (PathBuf, bool),
+        earlier: &mut BTreeMap<(PathBuf, bool), Subscription>,
+    ) -> io::Result<()> {
+        let Some(parent) = key.0.parent().filter(|_| !self.anchors.contains_key(&key)) else {
+            return Ok(());
+        };
+        let kept = earlier.remove(&key).filter(|anchor| anchor.is_for(parent));
+        let place = Place::Above { entry: key.0.as_path().into(), is_last: key.1 };
+        match kept.map_or_else(|| Subscription::new(parent, place, &self.mailbox), Ok) {
+            Ok(anchor) => drop(self.anchors.insert(key, anchor)),
+            // A directory can be watched by itself.
+            Err(error) if is_barred(&error) && key.0.is_dir() => {}
+            Err(error) => return Err(error),
         }
         Ok(())
     }

@@ -20,6 +20,9 @@ use crate::{runtime, sys};
 /// It cannot be reset as TCP can. If it is cut short, by `close_reset` or by exit with bytes queued, its
 /// peer sees an ordinary end.
 ///
+/// The peer is trusted in one respect: it can pass a descriptor that is slow to close, and that holds up the
+/// thread that closes it, which may be the one that drives the loop.
+///
 /// ```
 /// # uvtask::block_on(async {
 /// let (ours, theirs) = uvtask::net::UnixStream::pair()?;
