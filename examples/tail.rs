@@ -91,8 +91,7 @@ async fn successor(path: &Path, current: &File) -> io::Result<Option<File>> {
 /// Without this, `tail app.log | head -1` would last until the next write.
 async fn reader_gone() -> io::Result<()> {
     match Poll::new(io::stdout()) {
-        // Output has no urgent data, so only a hang-up ends this wait.
-        Ok(output) => output.prioritized().await,
+        Ok(output) => output.hung_up().await,
         // A file cannot be polled, and has no reader to lose.
         Err(_) => future::pending().await,
     }

@@ -21,6 +21,15 @@ pub fn create_dir(path: impl AsRef<Path>) -> Task<io::Result<()>> {
     on_path(Changes, "create the directory", path, |path| fs::mkdir(path, 0o777))
 }
 
+/// Makes a directory with `permissions`, less the umask, from its first moment.
+///
+/// # Errors
+///
+/// As [`create_dir`].
+pub fn create_dir_with(path: impl AsRef<Path>, permissions: Permissions) -> Task<io::Result<()>> {
+    on_path(Changes, "create the directory", path, move |path| fs::mkdir(path, mode(&permissions)))
+}
+
 /// Makes a directory and those above it, as far as they are missing.
 ///
 /// # Errors

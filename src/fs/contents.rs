@@ -133,3 +133,24 @@ pub fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> Task<io::Result<u64
         std::fs::copy(from_c(from), from_c(to))
     })
 }
+
+/// Like [`copy`], but never overwrites anything.
+///
+/// # Errors
+///
+/// [`AlreadyExists`](io::ErrorKind::AlreadyExists) if anything is at `to`. Otherwise as [`copy`].
+pub fn copy_new(from: impl AsRef<Path>, to: impl AsRef<Path>) -> Task<io::Result<u64>> {
+    on_paths("copy", [from.as_ref(), to.as_ref()], |from, to| {
+        // Without the flag, opening a FIFO would wait for a writer.
+        let mut source = std::fs::File::from(fs::open(from, libc::O_RDONLY | libc::O_NONBLOCK, 0)?);
+        let metadata = source.metadata()?;
+        if !metadata.is_file() {
+            return Err(invalid_input("the source is not a regular file"));
+        }
+        let flags = libc::O_WRONLY | libc::O_CREAT | libc::O_EXCL;
+        let mut target = std::fs::File::from(fs::open(to, flags, 0o600)?);
+        let count = io::copy(&mut source, &mut target)?;
+        target.set_permissions(metadata.permissions())?;
+        fs::close(target.into()).map(|()| count)
+    })
+}

@@ -34,11 +34,11 @@ mod watch;
 pub use std::fs::Permissions;
 
 pub use change::{
-    chown, create_dir, create_dir_all, create_fifo, create_temp_dir, create_temp_file, hard_link,
-    lchown, remove_dir, remove_dir_all, remove_file, rename, set_permissions, set_symlink_times,
-    set_times, symlink,
+    chown, create_dir, create_dir_all, create_dir_with, create_fifo, create_temp_dir,
+    create_temp_file, hard_link, lchown, remove_dir, remove_dir_all, remove_file, rename,
+    set_permissions, set_symlink_times, set_times, symlink,
 };
-pub use contents::{copy, read, read_to_string, write};
+pub use contents::{copy, copy_new, read, read_to_string, write};
 pub use directory::{DirEntry, ReadDir, read_dir};
 pub use file::File;
 pub use metadata::{FileSystemInfo, FileTimes, FileType, Metadata};

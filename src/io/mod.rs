@@ -14,6 +14,7 @@ mod inbox;
 mod into_bytes;
 pub(crate) mod line;
 mod linger;
+mod options;
 mod outbox;
 pub(crate) mod outgoing;
 mod pipe;

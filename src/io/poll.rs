@@ -9,7 +9,7 @@ use once_cell::sync::OnceCell;
 use super::gate::{Gate, Listed};
 use crate::fork;
 use crate::sys::descriptor;
-use crate::uv::{ForPriority, ForWriting, Source};
+use crate::uv::{ForHangUp, ForPriority, ForWriting, Source};
 
 const KIND: &str = "poll";
 
@@ -36,6 +36,7 @@ struct Gates {
     reading: Listed,
     writing: OnceCell<Gate<ForWriting>>,
     priority: OnceCell<Gate<ForPriority>>,
+    hang_up: OnceCell<Gate<ForHangUp>>,
 }
 
 impl Poll {
@@ -47,7 +48,8 @@ impl Poll {
     /// If descriptors have run out.
     pub fn new(fd: impl AsFd) -> io::Result<Self> {
         let reading = Listed::new(Gate::foreign(fd.as_fd(), KIND)?);
-        Ok(Self(Arc::new(Gates { reading, writing: OnceCell::new(), priority: OnceCell::new() })))
+        let (writing, priority, hang_up) = Default::default();
+        Ok(Self(Arc::new(Gates { reading, writing, priority, hang_up })))
     }
 
     /// Waits until a read would not block.
@@ -87,6 +89,19 @@ impl Poll {
     /// It takes nothing.
     pub async fn prioritized(&self) -> io::Result<()> {
         wait(self.gate(&self.0.priority)?, libc::POLLPRI).await
+    }
+
+    /// Waits until the other end has gone or has ended its side, even if bytes are unread.
+    ///
+    /// # Errors
+    ///
+    /// If descriptors have run out at the first call.
+    ///
+    /// # Cancel safety
+    ///
+    /// It takes nothing.
+    pub async fn hung_up(&self) -> io::Result<()> {
+        wait(self.gate(&self.0.hang_up)?, descriptor::HUNG_UP).await
     }
 
     /// Calls `read` whenever the descriptor is readable, until it gives something other than
@@ -149,6 +164,7 @@ async fn call_when_ready<S: Source, T>(
 impl Drop for Gates {
     fn drop(&mut self) {
         self.writing.get().into_iter().for_each(Gate::close);
+        self.hang_up.get().into_iter().for_each(Gate::close);
         self.priority.get().into_iter().for_each(Gate::close);
     }
 }

@@ -247,19 +247,24 @@ pub(super) fn ip_address(address: SockAddr) -> io::Result<SocketAddr> {
 }
 
 pub(super) fn set_keepalive(fd: BorrowedFd<'_>, idle: Option<Duration>) -> io::Result<()> {
-    /// Linux's limit.
-    const LONGEST: Duration = Duration::from_secs(32767);
-
     let socket = SockRef::from(&fd);
     match idle {
         None => socket.set_keepalive(false),
-        Some(idle) if idle.is_zero() || idle > LONGEST => Err(invalid_input(format!(
-            "the keep-alive delay is {idle:?}, but must be above zero and at most {LONGEST:?}"
-        ))),
         Some(idle) => {
-            let whole_seconds =
-                Duration::from_secs(idle.as_secs() + u64::from(idle.subsec_nanos() > 0));
-            socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(whole_seconds))
+            socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(whole_seconds(idle)?))
         }
     }
+}
+
+/// A keep-alive delay, rounded up.
+pub(super) fn whole_seconds(delay: Duration) -> io::Result<Duration> {
+    /// Linux's limit.
+    const LONGEST: Duration = Duration::from_secs(32767);
+
+    if delay.is_zero() || delay > LONGEST {
+        return Err(invalid_input(format!(
+            "the keep-alive delay is {delay:?}, but must be above zero and at most {LONGEST:?}"
+        )));
+    }
+    Ok(Duration::from_secs(delay.as_secs() + u64::from(delay.subsec_nanos() > 0)))
 }

@@ -6,9 +6,9 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::time::Duration;
 use std::{fmt, io};
 
-use socket2::{SockRef, Type};
+use socket2::{SockRef, TcpKeepalive, Type};
 
-use super::socket::{adopt, ip_address, set_keepalive};
+use super::socket::{adopt, ip_address, set_keepalive, whole_seconds};
 use super::{Family, ToSocketAddrs, connect, lookup};
 use crate::error::invalid_input;
 use crate::io::{ByteStream, Sharing, Transport, transport};
@@ -114,6 +114,21 @@ impl TcpStream {
     /// If `idle` is zero or over 32,767 s, or the stream is closed.
     pub fn set_keepalive(&self, idle: Option<Duration>) -> io::Result<()> {
         set_keepalive(self.open_fd()?, idle)
+    }
+
+    /// Has [keep-alive](Self::set_keepalive) give up after `count` unanswered probes, `interval` apart.
+    ///
+    /// # Errors
+    ///
+    /// As [`set_keepalive`](Self::set_keepalive), or if `count` is 0 or over 127.
+    pub fn set_keepalive_probes(&self, interval: Duration, count: u32) -> io::Result<()> {
+        let probes =
+            TcpKeepalive::new().with_interval(whole_seconds(interval)?).with_retries(count);
+        let fd = self.open_fd()?;
+        let socket = SockRef::from(&fd);
+        // socket2 switches keep-alive on with any of its settings.
+        let was_on = socket.keepalive()?;
+        socket.set_tcp_keepalive(&probes).and(socket.set_keepalive(was_on))
     }
 
     /// See [`set_keepalive`](Self::set_keepalive).

@@ -37,3 +37,13 @@ use crate::signal::SignalKind;
 pub fn kill(pid: u32, signal: SignalKind) -> io::Result<()> {
     crate::sys::spawn::signal(pid, signal.as_raw())
 }
+
+/// Like [`kill`], for every process in the group `id`.
+///
+/// # Errors
+///
+/// `ESRCH` if the group is empty, and for 0 and 1, which would mean this process's group, and everyone.
+/// Otherwise as [`kill`].
+pub fn kill_group(id: u32, signal: SignalKind) -> io::Result<()> {
+    crate::sys::spawn::signal_group(id, signal.as_raw())
+}

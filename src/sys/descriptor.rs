@@ -108,6 +108,12 @@ impl Identity {
     }
 }
 
+/// The event of a peer that has ended its side.
+#[cfg(target_os = "linux")]
+pub(crate) const HUNG_UP: libc::c_short = libc::POLLRDHUP;
+#[cfg(not(target_os = "linux"))]
+pub(crate) const HUNG_UP: libc::c_short = libc::POLLHUP;
+
 /// Whether it has one of `events`, an error or a hang-up.
 pub(crate) fn is_ready(fd: BorrowedFd<'_>, events: libc::c_short) -> bool {
     poll(fd, events, 0).is_ok_and(|ready| ready > 0)

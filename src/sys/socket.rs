@@ -114,12 +114,7 @@ pub(crate) fn is_udp(_socket: &Socket) -> bool {
 
 /// Whether the peer has ended its side, even if bytes are unread. Unlike a read, it takes no error.
 pub(crate) fn has_peer_ended(fd: BorrowedFd<'_>) -> bool {
-    #[cfg(target_os = "linux")]
-    const ENDED: libc::c_short = libc::POLLRDHUP;
-    #[cfg(not(target_os = "linux"))]
-    const ENDED: libc::c_short = libc::POLLHUP;
-
-    super::descriptor::is_ready(fd, ENDED)
+    super::descriptor::is_ready(fd, super::descriptor::HUNG_UP)
 }
 
 /// Makes closing the socket, as exit does too, reset the connection.

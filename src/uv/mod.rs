@@ -32,7 +32,7 @@ pub use error::error_name;
 pub(crate) use event_loop::{Loop, Wait};
 pub(crate) use handle::{Interest, Readable};
 pub(crate) use held::{Deferred, Held};
-pub(crate) use poll::{ForPriority, ForReading, ForWriting};
+pub(crate) use poll::{ForHangUp, ForPriority, ForReading, ForWriting};
 pub(crate) use signal::{Caught, Signal};
 pub(crate) use stream::Stream;
 pub(crate) use timer::{Alarm, Timer};

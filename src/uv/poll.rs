@@ -4,8 +4,8 @@ use std::ffi::c_int;
 use std::os::fd::RawFd;
 
 use libuv_sys2::{
-    uv_loop_t, uv_poll_event_UV_PRIORITIZED, uv_poll_event_UV_READABLE, uv_poll_event_UV_WRITABLE,
-    uv_poll_stop, uv_poll_t,
+    uv_loop_t, uv_poll_event_UV_DISCONNECT, uv_poll_event_UV_PRIORITIZED,
+    uv_poll_event_UV_READABLE, uv_poll_event_UV_WRITABLE, uv_poll_stop, uv_poll_t,
 };
 
 use super::Source;
@@ -15,6 +15,7 @@ pub(crate) struct Poll<const EVENTS: c_int>;
 
 pub(crate) type ForReading = Poll<{ uv_poll_event_UV_READABLE as c_int }>;
 pub(crate) type ForWriting = Poll<{ uv_poll_event_UV_WRITABLE as c_int }>;
+pub(crate) type ForHangUp = Poll<{ uv_poll_event_UV_DISCONNECT as c_int }>;
 pub(crate) type ForPriority = Poll<{ uv_poll_event_UV_PRIORITIZED as c_int }>;
 
 impl<const EVENTS: c_int> Source for Poll<EVENTS> {
