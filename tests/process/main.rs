@@ -1,0 +1,13 @@
+//! Child processes, tested through the public API. It passes with and without `UVTASK_PORTABLE`.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod descriptors;
+mod dropping;
+mod failing;
+mod kit;
+mod pipes;
+mod settings;
+mod signals;
+mod waiting;
