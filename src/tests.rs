@@ -9,11 +9,11 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use libuv_sys2::{
-    uv_connect_t, uv_getaddrinfo_t, uv_getnameinfo_t, uv_poll_t, uv_signal_t, uv_tcp_t, uv_timer_t,
-    uv_udp_t, uv_write_t,
+    uv_connect_t, uv_getaddrinfo_t, uv_getnameinfo_t, uv_pipe_t, uv_poll_t, uv_signal_t, uv_tcp_t,
+    uv_timer_t, uv_udp_t, uv_write_t,
 };
 
-use crate::net::{TcpListener, TcpStream, UdpSocket, lookup_addr, lookup_host};
+use crate::net::{TcpListener, TcpStream, UdpSocket, UnixStream, lookup_addr, lookup_host};
 use crate::signal::{Signal, SignalKind};
 use crate::time::sleep;
 use crate::uv::trace::resolved;
@@ -56,6 +56,13 @@ fn every_wait_ends_through_the_shim_and_libuvs_pool_never_starts() {
     const LONG: usize = 64 << 20;
     let take_all = move || drop(thread::spawn(move || peer.read_exact(&mut vec![0; LONG])));
     through::<uv_write_t, _>(|| after_waiting(stream.send(vec![0; LONG]), take_all)).unwrap();
+
+    let unix = UnixStream::pair().map(|(one, other)| (one.into(), other.into()));
+    for (reader, writer) in [unix.unwrap(), crate::io::pipe().unwrap()] {
+        let greet = || writer.send("hi").detach();
+        let read = through::<uv_pipe_t, _>(|| after_waiting(reader.recv(), greet));
+        assert_eq!(read.unwrap().unwrap(), "hi");
+    }
 
     let listener = TcpListener::bind("127.0.0.1:0").wait().unwrap();
     let knock = || drop(std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap());

@@ -58,11 +58,13 @@ fn rust_allocates_the_sizes_that_libuv_was_compiled_with() {
         assert_eq!(size_of::<uv_async_t>(), uv_handle_size(uv_handle_type_UV_ASYNC));
         assert_eq!(size_of::<uv_poll_t>(), uv_handle_size(uv_handle_type_UV_POLL));
         assert_eq!(size_of::<uv_tcp_t>(), uv_handle_size(uv_handle_type_UV_TCP));
+        assert_eq!(size_of::<uv_pipe_t>(), uv_handle_size(uv_handle_type_UV_NAMED_PIPE));
         assert_eq!(size_of::<uv_udp_t>(), uv_handle_size(uv_handle_type_UV_UDP));
         assert_eq!(size_of::<uv_signal_t>(), uv_handle_size(uv_handle_type_UV_SIGNAL));
         assert_eq!(size_of::<uv_timer_t>(), uv_handle_size(uv_handle_type_UV_TIMER));
         assert_eq!(size_of::<uv_connect_t>(), uv_req_size(uv_req_type_UV_CONNECT));
         assert_eq!(size_of::<uv_write_t>(), uv_req_size(uv_req_type_UV_WRITE));
+        assert_eq!(size_of::<uv_fs_t>(), uv_req_size(uv_req_type_UV_FS));
         assert_eq!(size_of::<uv_getaddrinfo_t>(), uv_req_size(uv_req_type_UV_GETADDRINFO));
         assert_eq!(size_of::<uv_getnameinfo_t>(), uv_req_size(uv_req_type_UV_GETNAMEINFO));
     }
