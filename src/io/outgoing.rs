@@ -1,7 +1,7 @@
 //! What the process still has to deliver, so that a program can wait for it before exit.
 
 use std::sync::{Arc, LazyLock, Mutex};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::linger::Checks;
 use super::outbox::Aftermath;
@@ -9,6 +9,7 @@ use super::stream::Core;
 use crate::error::TimedOut;
 use crate::lock::lock;
 use crate::registry::Registry;
+use crate::sys::medium::Medium;
 use crate::time::TimeoutExt;
 use crate::waiters::{self, Waiters, Watched};
 use crate::{fork, runtime, sys};
@@ -18,6 +19,7 @@ pub(super) static STREAMS: LazyLock<Registry<Core>> = LazyLock::new(|| {
     extern "C" fn flush_at_exit() {
         if !fork::is_child() {
             flush_all();
+            wait_for_terminals();
         }
     }
     sys::process::at_exit(flush_at_exit);
@@ -28,6 +30,18 @@ static UNFINISHED: LazyLock<Mutex<Unfinished>> = LazyLock::new(Mutex::default);
 
 fn flush_all() {
     STREAMS.each().for_each(|core| core.pump(core.lock_outbox(), Aftermath::default()));
+}
+
+/// A foreign terminal is written only by the pool, which exit would not give a chance.
+fn wait_for_terminals() {
+    const PATIENCE: Duration = Duration::from_millis(100);
+
+    let began = Instant::now();
+    for core in STREAMS.each().filter(|core| core.medium() == Medium::ForeignTerminal) {
+        while !core.lock_outbox().is_flushed() && began.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
 }
 
 /// The streams and sockets that have bytes queued or are closing, and the changes to files.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ffi::c_int;
 use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
+use std::panic::{self, AssertUnwindSafe};
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 use std::{io, mem, ptr};
@@ -33,7 +34,7 @@ struct Plan {
 }
 
 struct Move {
-    /// Above every target, so that no move overwrites it.
+    /// No target has its number, so that no move overwrites it.
     source: OwnedFd,
     target: RawFd,
     /// std reports a failed `exec` through a descriptor of its own, which must not be overwritten. So
@@ -44,6 +45,14 @@ struct Move {
 
 impl Spawner {
     pub(crate) fn spawn(&mut self, command: &mut Command) -> io::Result<Child> {
+        // std panics if it cannot reap a child that has failed to start.
+        panic::catch_unwind(AssertUnwindSafe(|| self.follow_plan(command))).unwrap_or_else(|_| {
+            let message = "it failed to start, and the reason is lost while SIGCHLD is ignored";
+            Err(crate::error::coded(io::ErrorKind::Other, -libc::ECHILD, message))
+        })
+    }
+
+    fn follow_plan(&mut self, command: &mut Command) -> io::Result<Child> {
         if self.plan.is_none() && !self.makes_session && self.extras.is_empty() && !blocks_signals()
         {
             return command.spawn();
@@ -64,10 +73,14 @@ impl Spawner {
     }
 
     fn make_plan(&self) -> io::Result<Plan> {
-        let above = self.extras.last_key_value().map_or(0, |(target, _)| target.saturating_add(1));
-        let moves = self.extras.iter().map(|(&target, fd)| {
-            let _filler = descriptor::duplicate_from(fd.as_fd(), target)?;
-            let source = descriptor::duplicate_from(fd.as_fd(), above)?;
+        let fill = |(&target, fd): (_, &OwnedFd)| descriptor::duplicate_from(fd.as_fd(), target);
+        let fillers = self.extras.iter().map(fill).collect::<io::Result<Vec<_>>>()?;
+        let moves = self.extras.iter().zip(fillers).map(|((&target, fd), _filler)| {
+            let mut source = descriptor::duplicate_from(fd.as_fd(), 3)?;
+            // Another thread may have freed a target since.
+            while self.extras.contains_key(&source.as_raw_fd()) {
+                source = descriptor::duplicate_from(fd.as_fd(), source.as_raw_fd() + 1)?;
+            }
             Ok(Move { source, target, occupant: Identity::of(target).ok(), _filler })
         });
         Ok(Plan { makes_session: self.makes_session, moves: moves.collect::<io::Result<_>>()? })
@@ -86,15 +99,22 @@ fn add_hook(command: &mut Command) -> Arc<Mutex<Plan>> {
 impl Plan {
     fn carry_out(&self) -> io::Result<()> {
         for Move { source, target, occupant, .. } in &self.moves {
-            if Identity::of(*target).is_ok_and(|found| Some(found) != *occupant) {
+            // std's is a socket. libuv replaces a pipe of its own in every child.
+            let is_socket = descriptor::stat(*target)
+                .is_ok_and(|stat| stat.st_mode & libc::S_IFMT == libc::S_IFSOCK);
+            if is_socket && Identity::of(*target).ok() != *occupant {
                 return Err(io::Error::from_raw_os_error(PLAN_IS_STALE));
             }
             // SAFETY: this process is about to `exec`, and nothing in it uses `target` before then.
             syscall(|| unsafe { libc::dup2(source.as_raw_fd(), *target) })?;
         }
         if self.makes_session {
-            // SAFETY: it has no preconditions.
-            syscall(|| unsafe { libc::setsid() })?;
+            // SAFETY: they have no preconditions. A group's leader, which an earlier setting of the
+            // command may have made it, cannot start a session.
+            syscall(|| unsafe {
+                libc::setpgid(0, libc::getpgid(libc::getppid()));
+                libc::setsid()
+            })?;
         }
         // SAFETY: the set is a local, and is initialised before it is used.
         unsafe {

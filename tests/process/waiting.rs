@@ -161,9 +161,9 @@ fn ignoring_sigchld_gives_an_error() {
 fn a_missing_program_is_an_error_while_sigchld_is_ignored() {
     in_session(|| {
         set_disposition(libc::SIGCHLD, libc::SIG_IGN);
-        for is_detached in [false, true] {
+        for (is_detached, name) in [(false, "ENOENT"), (true, "ECHILD")] {
             let error = Command::new(MISSING).detached(is_detached).spawn().unwrap_err();
-            assert_eq!(error_name(&error), "ENOENT");
+            assert_eq!(error_name(&error), name);
         }
     });
 }
