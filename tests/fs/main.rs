@@ -1,0 +1,16 @@
+//! Files, directories and watching, tested through the public API.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod contents;
+mod errors;
+mod file;
+mod kit;
+mod listing;
+mod metadata;
+mod ordering;
+mod paths;
+mod process;
+mod reading;
+mod watching;
