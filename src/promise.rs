@@ -19,21 +19,31 @@ enum State<T> {
     },
 }
 
+struct Cell<T> {
+    state: Mutex<State<T>>,
+    /// Gets a value that nobody takes.
+    discard: fn(T),
+}
+
 /// The half that gives the value.
-pub(crate) struct Resolver<T>(Arc<Mutex<State<T>>>);
+pub(crate) struct Resolver<T>(Arc<Cell<T>>);
 
 /// The half that waits for it.
-pub(crate) struct Pending<T>(Arc<Mutex<State<T>>>);
+pub(crate) struct Pending<T>(Arc<Cell<T>>);
 
 pub(crate) fn pair<T>() -> (Resolver<T>, Pending<T>) {
-    let cell = Arc::new(Mutex::new(State::Waiting(None)));
+    pair_discarding(drop)
+}
+
+pub(crate) fn pair_discarding<T>(discard: fn(T)) -> (Resolver<T>, Pending<T>) {
+    let cell = Arc::new(Cell { state: Mutex::new(State::Waiting(None)), discard });
     (Resolver(Arc::clone(&cell)), Pending(cell))
 }
 
 impl<T> Resolver<T> {
     /// Stores the first value, and gives later ones back.
     pub(crate) fn try_resolve(&self, value: T) -> Result<(), T> {
-        let mut state = lock(&self.0);
+        let mut state = lock(&self.0.state);
         match &mut *state {
             State::Waiting(waker) => {
                 let waker = waker.take();
@@ -47,6 +57,7 @@ impl<T> Resolver<T> {
             State::Ignored { resolved } if !*resolved => {
                 *resolved = true;
                 drop(state);
+                (self.0.discard)(value);
                 Ok(())
             }
             _ => Err(value),
@@ -58,18 +69,18 @@ impl<T> Resolver<T> {
     }
 
     pub(crate) fn is_resolved(&self) -> bool {
-        !matches!(*lock(&self.0), State::Waiting(_) | State::Ignored { resolved: false })
+        !matches!(*lock(&self.0.state), State::Waiting(_) | State::Ignored { resolved: false })
     }
 
     /// Whether the receiver was dropped without taking a value.
     pub(crate) fn is_ignored(&self) -> bool {
-        matches!(*lock(&self.0), State::Ignored { .. })
+        matches!(*lock(&self.0.state), State::Ignored { .. })
     }
 }
 
 impl<T> Pending<T> {
     pub(crate) fn is_resolved(&self) -> bool {
-        !matches!(*lock(&self.0), State::Waiting(_))
+        !matches!(*lock(&self.0.state), State::Waiting(_))
     }
 }
 
@@ -77,7 +88,7 @@ impl<T> Future for Pending<T> {
     type Output = T;
 
     fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-        let mut state = lock(&self.0);
+        let mut state = lock(&self.0.state);
         if let State::Waiting(waker) = &mut *state {
             if !waker.as_ref().is_some_and(|old| old.will_wake(cx.waker())) {
                 let _replaced = waker.replace(cx.waker().clone());
@@ -94,11 +105,14 @@ impl<T> Future for Pending<T> {
 
 impl<T> Drop for Pending<T> {
     fn drop(&mut self) {
-        let mut state = lock(&self.0);
+        let mut state = lock(&self.0.state);
         if !matches!(*state, State::Taken) {
             let resolved = matches!(*state, State::Ready(_));
-            let _contents = mem::replace(&mut *state, State::Ignored { resolved });
+            let contents = mem::replace(&mut *state, State::Ignored { resolved });
             drop(state);
+            if let State::Ready(value) = contents {
+                (self.0.discard)(value);
+            }
         }
     }
 }

@@ -34,7 +34,8 @@ impl<T: Send + 'static> Call<T> {
             return Task::ready(Err(error));
         }
         runtime::start();
-        let (promise, pending) = promise::pair();
+        let (promise, pending) =
+            promise::pair_discarding(if effect == Effect::Changes { report_error } else { drop });
         start(Self { promise, outgoing: (effect == Effect::Changes).then(Outgoing::begin) });
         Task::promised(pending)
     }
@@ -50,13 +51,14 @@ impl<T: Send + 'static> Call<T> {
         }
     }
 
-    fn finish(self, result: io::Result<T>) {
-        match result {
-            Err(error) if self.outgoing.is_some() && self.promise.is_ignored() => {
-                hook::report(Unhandled::Background(error.into()));
-            }
-            result => self.promise.resolve(result),
-        }
+    pub(super) fn finish(self, result: io::Result<T>) {
+        self.promise.resolve(result);
+    }
+}
+
+fn report_error<T>(result: io::Result<T>) {
+    if let Err(error) = result {
+        hook::report(Unhandled::Background(error.into()));
     }
 }
 

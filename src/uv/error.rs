@@ -51,7 +51,14 @@ impl Code {
     fn name(self) -> &'static str {
         // `uv_err_name` leaks a string for each code that it does not know.
         if self.text(libuv::uv_err_name_r).starts_with("Unknown") {
-            return "UNKNOWN";
+            // This crate can meet a few that libuv has no name for.
+            return match self.0.wrapping_neg() {
+                libc::ECHILD => "ECHILD",
+                libc::EDQUOT => "EDQUOT",
+                libc::ESTALE => "ESTALE",
+                libc::ETOOMANYREFS => "ETOOMANYREFS",
+                _ => "UNKNOWN",
+            };
         }
         // SAFETY: for a known code the result is a string literal.
         unsafe { CStr::from_ptr(libuv::uv_err_name(self.0)) }.to_str().unwrap_or("UNKNOWN")

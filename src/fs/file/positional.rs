@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use super::{File, Shared};
 use crate::error::closed;
 use crate::fs::contents::{MOST_INLINE, read_up_to};
-use crate::fs::pool::{self, Effect};
+use crate::fs::pool::{self, Call, Effect};
 use crate::io::buffer::READ_SIZE;
 use crate::io::{ByteStream, IntoBytes, into_owned};
 use crate::runtime::budget;
@@ -103,13 +103,15 @@ impl File {
         effect: Effect,
         work: impl FnOnce(&Shared, BorrowedFd<'_>) -> io::Result<T> + Send + 'static,
     ) -> Task<io::Result<T>> {
-        let (shared, permit) = match self.admit() {
-            Ok(permit) => (Arc::clone(&self.0), permit),
-            Err(error) => return Task::ready(Err(error)),
-        };
-        pool::run(effect, move || {
-            let (shared, _permit) = (shared, permit);
-            work(&shared, shared.fd()?)
+        Call::with(effect, |call| match self.admit() {
+            Ok(permit) => {
+                let shared = Arc::clone(&self.0);
+                call.run(move || {
+                    let (shared, _permit) = (shared, permit);
+                    work(&shared, shared.fd()?)
+                });
+            }
+            Err(error) => call.finish(Err(error)),
         })
     }
 }

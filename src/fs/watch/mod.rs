@@ -16,6 +16,7 @@ use futures_core::Stream;
 
 use super::pool::{Effect, failed_to, from_c, on_path};
 use crate::error::{closed, invalid_input};
+use crate::fork;
 use crate::sync::channel::{self, Receiver, Sender};
 use crate::sys::inotify;
 use crate::task::{Task, spawn};
@@ -27,7 +28,7 @@ const DEFAULT_PERIOD: Duration = Duration::from_millis(100);
 ///
 /// It is the path that is watched, not the file that is there now. So it goes on when an editor saves by
 /// renaming, when a link on the way is changed, and when the file or its directory is removed and comes
-/// back. Only polling notices the renaming of a directory further up.
+/// back. Only polling notices the renaming of a directory two or more levels up.
 ///
 /// For a directory it reports the entries too.
 ///
@@ -144,6 +145,7 @@ impl Watcher {
     ///
     /// Dropping it loses no event.
     pub async fn recv(&self) -> io::Result<Event> {
+        fork::check()?;
         self.events.recv().await.unwrap_or_else(|| Err(closed("watch")))
     }
 }
@@ -152,6 +154,7 @@ impl Stream for Watcher {
     type Item = io::Result<Event>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        fork::check()?;
         Pin::new(&mut self.events).poll_next(cx)
     }
 }

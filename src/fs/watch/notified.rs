@@ -23,6 +23,7 @@ pub(super) fn start(subject: Subject) -> io::Result<impl Future<Output = ()>> {
         subject: subject.clone(),
         mailbox,
         anchors: BTreeMap::new(),
+        is_blind: false,
         directories: BTreeMap::new(),
     };
     fs::metadata(&subject.root)?;
@@ -92,18 +93,21 @@ impl Tracker {
         for path in inside.filter(|_| exists).unwrap_or_default() {
             self.subject.report(&path, EventKind::Created).await;
         }
-        // Until its own notice has been read, there may be more from a directory that has gone.
-        change != Change::Gone || self.goes_on(found).await
+        self.goes_on(found).await
     }
 
     /// Whether the way still leads through there.
     fn is_current(&self, place: &Place) -> bool {
         let Place::Above { entry, is_last } = place else { return true };
-        lock(&self.cover).anchors.contains_key(&(entry.to_path_buf(), *is_last))
+        let cover = lock(&self.cover);
+        cover
+            .anchors
+            .get(&(entry.to_path_buf(), *is_last))
+            .is_some_and(|(own, _)| Arc::ptr_eq(own, entry))
     }
 
     async fn goes_on(&self, found: Option<Found>) -> bool {
-        let is_adrift = found.is_some_and(|found| !found.is_anchored && !found.exists);
+        let is_adrift = found.is_some_and(|found| found.is_blind && !found.exists);
         if is_adrift {
             self.subject.fail(Path::new(""), io::Error::from_raw_os_error(libc::ENOENT)).await;
         }
@@ -146,6 +150,9 @@ impl Tracker {
     }
 }
 
+/// Each has the path that its letters carry, whose address tells them from those of a forerunner.
+type Anchors = BTreeMap<(PathBuf, bool), (Arc<Path>, Subscription)>;
+
 /// The directories that one watch listens to. Its methods block.
 ///
 /// A subscription that is still right is kept, since a second one would repeat its notices.
@@ -153,7 +160,9 @@ struct Cover {
     subject: Subject,
     mailbox: Mailbox,
     /// Those above, as in [`Place::Above`].
-    anchors: BTreeMap<(PathBuf, bool), Subscription>,
+    anchors: Anchors,
+    /// Whether the last of them that is needed may not be read.
+    is_blind: bool,
     /// The watched directory, and those below it.
     directories: BTreeMap<PathBuf, Subscription>,
 }
@@ -161,7 +170,7 @@ struct Cover {
 #[derive(Clone, Copy)]
 struct Found {
     exists: bool,
-    is_anchored: bool,
+    is_blind: bool,
 }
 
 impl Cover {
@@ -178,7 +187,7 @@ impl Cover {
         if root.as_ref().is_ok_and(fs::Metadata::is_dir) {
             self.add(Path::new(""), &mut earlier, inside)?;
         }
-        Ok(Found { exists: root.is_ok(), is_anchored: !self.anchors.is_empty() })
+        Ok(Found { exists: root.is_ok(), is_blind: self.is_blind })
     }
 
     fn is_anchored(&self) -> bool {
@@ -201,7 +210,8 @@ impl Cover {
             }
             let entry: PathBuf = reached.join(step).components().collect();
             let is_directory = || fs::symlink_metadata(&entry).is_ok_and(|found| found.is_dir());
-            if steps.is_empty() || !is_directory() {
+            // A directory that is in use says nothing of its own removal, but the one above it does.
+            if steps.len() <= 1 || !is_directory() {
                 let anchored = self.anchor((entry.clone(), steps.is_empty()), &mut earlier);
                 anchored.inspect_err(|_| self.anchors.append(&mut earlier))?;
             }
@@ -218,20 +228,22 @@ impl Cover {
         Ok(())
     }
 
-    fn anchor(
-        &mut self,
-        key: (PathBuf, bool),
-        earlier: &mut BTreeMap<(PathBuf, bool), Subscription>,
-    ) -> io::Result<()> {
+    fn anchor(&mut self, key: (PathBuf, bool), earlier: &mut Anchors) -> io::Result<()> {
         let Some(parent) = key.0.parent().filter(|_| !self.anchors.contains_key(&key)) else {
             return Ok(());
         };
-        let kept = earlier.remove(&key).filter(|anchor| anchor.is_for(parent));
-        let place = Place::Above { entry: key.0.as_path().into(), is_last: key.1 };
-        match kept.map_or_else(|| Subscription::new(parent, place, &self.mailbox), Ok) {
+        let kept = earlier.remove(&key).filter(|(_, anchor)| anchor.is_for(parent));
+        let subscribe = || {
+            let entry = Arc::from(key.0.as_path());
+            let place = Place::Above { entry: Arc::clone(&entry), is_last: key.1 };
+            Ok((entry, Subscription::new(parent, place, &self.mailbox)?))
+        };
+        let anchor: io::Result<_> = kept.map_or_else(subscribe, Ok);
+        self.is_blind = anchor.is_err();
+        match anchor {
             Ok(anchor) => drop(self.anchors.insert(key, anchor)),
-            // A directory can be watched by itself.
-            Err(error) if is_barred(&error) && key.0.is_dir() => {}
+            // Only a file cannot do without: a directory can be watched by itself.
+            Err(error) if is_barred(&error) && !key.0.is_file() => {}
             Err(error) => return Err(error),
         }
         Ok(())
