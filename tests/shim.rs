@@ -1,22 +1,16 @@
 //! Checks what the shim and the Rust side assume about libuv against libuv's own header.
 
-use std::path::{Path, PathBuf};
+#[path = "support/libuv.rs"]
+mod libuv;
+
+use std::path::Path;
 use std::process::{Command, Output};
 use std::{env, fs};
 
+use libuv::real_header;
 use libuv_sys2::*;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-
-fn real_header() -> PathBuf {
-    let arguments = ["metadata", "--format-version=1", "--locked", "--filter-platform=host-tuple"];
-    let output = Command::new(env!("CARGO")).args(arguments).current_dir(ROOT).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let metadata: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
-    let mut packages = metadata["packages"].as_array().unwrap().iter();
-    let libuv = packages.find(|package| package["name"] == "libuv-sys2").unwrap();
-    Path::new(libuv["manifest_path"].as_str().unwrap()).with_file_name("libuv/include/uv.h")
-}
 
 fn compile_with(header: &Path, source: &Path) -> Output {
     Command::new(env::var_os("CC").unwrap_or("cc".into()))

@@ -57,16 +57,15 @@ impl<'a> Floor<'a> {
         if self.medium() == Medium::File {
             return Ok(());
         }
-        let room = match &mut self.room {
-            Some(room) => room,
-            empty => empty.insert(Poll::new(self.stream.core.uv.fd())?),
-        };
+        let room = self.room.take().map_or_else(|| self.check(Poll::new(self.fd())), Ok)?;
         let failed = async { Err(waiters::until(&self.stream.core.outbox, failure).await.into()) };
-        race(room.writable(), failed).await
+        let outcome = race(room.writable(), failed).await;
+        self.room = Some(room);
+        self.check(outcome)
     }
 }
 
-fn failure(outbox: &mut Outbox) -> Option<Fault> {
+pub(super) fn failure(outbox: &mut Outbox) -> Option<Fault> {
     outbox.hole.filter(|_| outbox.is_dead)
 }
 

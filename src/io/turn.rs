@@ -8,11 +8,12 @@ use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 
+use super::direct;
 use super::fault::Fault;
 use super::outbox::{Aftermath, Outbox, Turn, Writer};
 use super::stream::Core;
-use crate::fork;
 use crate::runtime::budget;
+use crate::{fork, waiters};
 
 /// libuv cannot wait for room without something to write, and cannot borrow the caller's buffer,
 /// so it is given a copy of this much.
@@ -35,14 +36,23 @@ pub(super) async fn write_all(core: &Arc<Core>, mut data: &[u8]) -> io::Result<(
         if !data.is_empty() {
             let probe;
             (probe, data) = data.split_at(data.len().min(PROBE));
-            if let Err(code) = core.write_when_possible(Bytes::copy_from_slice(probe)).await {
-                return Err(core.fail(Fault::Code(code)).into());
-            }
+            // Boxed, so that the rare wait does not enlarge every task that writes.
+            Box::pin(write_probe(core, probe)).await?;
         }
         if data.is_empty() {
             ticket.is_midway = false;
             return Ok(());
         }
+    }
+}
+
+async fn write_probe(core: &Arc<Core>, probe: &[u8]) -> Result<(), Fault> {
+    let write = core.write_when_possible(Bytes::copy_from_slice(probe));
+    crate::select! {
+        biased;
+        written = write => written.map_err(|code| core.fail(Fault::Code(code))),
+        // Nothing interrupts a write on the pool.
+        fault = waiters::until(&core.outbox, direct::failure) => Err(fault),
     }
 }
 
