@@ -35,7 +35,12 @@ impl<T> BriefLock<T> {
 
     #[inline]
     pub(crate) fn lock(&self) -> Locked<'_, T> {
-        try_lock(&self.0).unwrap_or_else(|| self.contend())
+        self.try_lock().unwrap_or_else(|| self.contend())
+    }
+
+    #[inline]
+    pub(crate) fn try_lock(&self) -> Option<Locked<'_, T>> {
+        try_lock(&self.0)
     }
 
     #[cold]

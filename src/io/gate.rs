@@ -189,12 +189,21 @@ impl<S: Source> Gate<S> {
 static LISTED: Registry<Gate<ForReading>> = Registry::new();
 
 /// The owner of a gate that `dump` shows. Dropping it closes the gate.
-pub(crate) struct Listed(Arc<Gate<ForReading>>, usize);
+pub(crate) struct Listed {
+    gate: Arc<Gate<ForReading>>,
+    key: usize,
+    closes_at_once: bool,
+}
 
 impl Listed {
     pub(crate) fn new(gate: Gate<ForReading>) -> Self {
         let (gate, key) = LISTED.add_part(gate);
-        Self(gate, key)
+        Self { gate, key, closes_at_once: true }
+    }
+
+    /// For a file that nobody waits to see closed. It takes fewer system calls.
+    pub(crate) fn close_soon(mut self) {
+        self.closes_at_once = false;
     }
 
     pub(crate) fn describe_all() -> impl Iterator<Item = HandleInfo> {
@@ -206,13 +215,15 @@ impl Deref for Listed {
     type Target = Gate<ForReading>;
 
     fn deref(&self) -> &Self::Target {
-        &self.0
+        &self.gate
     }
 }
 
 impl Drop for Listed {
     fn drop(&mut self) {
-        LISTED.remove(self.1);
-        self.0.close();
+        LISTED.remove(self.key);
+        if self.closes_at_once {
+            self.gate.close();
+        }
     }
 }

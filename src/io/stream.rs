@@ -1,7 +1,7 @@
 //! [`ByteStream`], the handle, and the state that its clones share.
 
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 use std::{fmt, io};
 
@@ -43,7 +43,7 @@ pub(super) struct Core {
     /// Lock it with [`Core::lock_outbox`], except to wait on it.
     pub(super) outbox: Mutex<Outbox>,
     pub(super) gather: Gather,
-    pub(super) handles: AtomicUsize,
+    pub(super) handles: AtomicU32,
     pub(super) standard: Option<Standard>,
     /// Whether a user has had its descriptor.
     pub(super) is_exposed: AtomicBool,
@@ -129,7 +129,7 @@ impl ByteStream {
             uv,
             outbox: Mutex::new(Outbox::new(medium, sharing)),
             gather: Gather::new(),
-            handles: AtomicUsize::new(1),
+            handles: AtomicU32::new(1),
             standard,
             is_exposed: AtomicBool::new(false),
             has_fed: AtomicBool::new(false),

@@ -50,8 +50,10 @@ pub(super) fn watch(child: process::Child) -> io::Result<Arc<Mutex<Life>>> {
 
 async fn watch_on_loop(gate: Listed, life: Arc<Mutex<Life>>, pid: u32) {
     let reap = || lock(&life).reap().then_some(()).ok_or_else(|| io::ErrorKind::WouldBlock.into());
+    // It has only just started.
+    gate.doubt_readiness();
     let reaped = gate.wait(|_| reap()).await;
-    drop(gate);
+    gate.close_soon();
     match reaped {
         Ok(()) => announce(&life),
         Err(_) => _ = watch_on_thread(life, pid),

@@ -52,6 +52,13 @@ pub(super) unsafe fn recv_to(
     let mut control = mem::MaybeUninit::<Control>::uninit();
     let mut part = libc::iovec { iov_base: start.cast(), iov_len: length };
     let mut header = message(&mut part, control.as_mut_ptr(), size_of::<Control>());
+    // As in `socket::recv_to`, glibc's wrapper is avoided.
+    #[cfg(target_os = "linux")]
+    // SAFETY: the header points to buffers that are valid for writing.
+    let count = syscall(|| unsafe {
+        libc::syscall(libc::SYS_recvmsg, fd.as_raw_fd(), &raw mut header, FLAGS)
+    })?;
+    #[cfg(not(target_os = "linux"))]
     // SAFETY: the header points to buffers that are valid for writing.
     let count = syscall(|| unsafe { libc::recvmsg(fd.as_raw_fd(), &raw mut header, FLAGS) })?;
     // SAFETY: the kernel has filled the control messages in, and the descriptors in them are new.

@@ -64,6 +64,10 @@ struct Allocation<K: Kind> {
     raw: UnsafeCell<MaybeUninit<K::Raw>>,
     /// Only under the lock.
     stage: Cell<Stage>,
+    /// Only under the lock. Whether the release waits for a request's callback.
+    is_releasing: Cell<bool>,
+    /// libuv would abort on a descriptor that is not.
+    is_pollable: bool,
     /// -1 for a kind that has none.
     fd: RawFd,
     kind: K,
@@ -105,10 +109,21 @@ pub(super) struct Handle<K: Kind> {
 impl<K: Kind> Handle<K> {
     /// The loop is asked for as proof that it exists.
     pub(super) fn new(_: &'static Loop, fd: Option<OwnedFd>, kind: K) -> Self {
+        Self::allocate(fd, kind, true)
+    }
+
+    /// A handle that only owns `fd`, and that cannot be started.
+    pub(super) fn unpollable(_: &'static Loop, fd: OwnedFd, kind: K) -> Self {
+        Self::allocate(Some(fd), kind, false)
+    }
+
+    fn allocate(fd: Option<OwnedFd>, kind: K, is_pollable: bool) -> Self {
         let allocation = Box::new(Allocation {
             promise: shim_handle_promise { resolve: Some(resolve::<K>), closed: Some(closed::<K>) },
             raw: UnsafeCell::new(MaybeUninit::uninit()),
             stage: Cell::new(Stage::New),
+            is_releasing: Cell::new(false),
+            is_pollable,
             fd: fd.map_or(-1, IntoRawFd::into_raw_fd),
             kind,
         });
@@ -224,6 +239,10 @@ impl<'a, K: Kind> Locked<'a, K> {
         Pointer(self.allocation)
     }
 
+    pub(super) fn is_releasing(self) -> &'a Cell<bool> {
+        &self.allocation().is_releasing
+    }
+
     pub(super) fn is_open(self) -> bool {
         self.allocation().stage.get() == Stage::Open
     }
@@ -232,6 +251,9 @@ impl<'a, K: Kind> Locked<'a, K> {
     pub(super) fn open(self) -> Result<*mut K::Raw, Code> {
         let stage = &self.allocation().stage;
         match stage.get() {
+            Stage::New if !self.allocation().is_pollable => {
+                return Err(Code(libuv::uv_errno_t_UV_EPERM));
+            }
             Stage::New => Code::check(K::init(self))?,
             Stage::Open => {}
             Stage::Released { .. } => return Err(Code::CANCELLED),

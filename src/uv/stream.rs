@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::marker::PhantomData;
 use std::net::SocketAddr;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 use std::{io, ptr};
 
 use bytes::Bytes;
@@ -78,22 +78,17 @@ macro_rules! family {
 family!(Tcp, uv_tcp_t, shim_tcp_init, uv_tcp_open);
 family!(Pipe, uv_pipe_t, shim_pipe_init, uv_pipe_open);
 
-/// The atomics are used only under the loop's lock.
+/// The atomic is used only under the loop's lock.
 struct StreamKind<P, F> {
     promise: P,
     /// The write in flight, or null.
     write: AtomicPtr<libuv::uv_write_t>,
-    /// Set while the release waits for that write's callback.
-    releasing: AtomicBool,
-    /// libuv would abort on a descriptor that is not.
-    is_pollable: bool,
     family: PhantomData<F>,
 }
 
 impl<P, F> StreamKind<P, F> {
-    fn new(promise: P, is_pollable: bool) -> Self {
-        let (write, releasing) = Default::default();
-        Self { promise, write, releasing, is_pollable, family: PhantomData }
+    fn new(promise: P) -> Self {
+        Self { promise, write: AtomicPtr::default(), family: PhantomData }
     }
 }
 
@@ -101,12 +96,12 @@ type LockedStream<'a, P, F> = Locked<'a, StreamKind<P, F>>;
 
 impl<P: Readable> Stream<P> {
     pub(crate) fn tcp(event_loop: &'static Loop, socket: OwnedFd, promise: P) -> Self {
-        Self(Either::Tcp(Handle::new(event_loop, Some(socket), StreamKind::new(promise, true))))
+        Self(Either::Tcp(Handle::new(event_loop, Some(socket), StreamKind::new(promise))))
     }
 
     /// A Unix socket, a pipe or a terminal, which is non-blocking.
     pub(crate) fn pipe(event_loop: &'static Loop, fd: OwnedFd, promise: P) -> Self {
-        Self(Either::Pipe(Handle::new(event_loop, Some(fd), StreamKind::new(promise, true))))
+        Self(Either::Pipe(Handle::new(event_loop, Some(fd), StreamKind::new(promise))))
     }
 
     /// A duplicate of `fd`, whose flags are left alone. Since it may block, do not [`write`](Self::write).
@@ -115,13 +110,13 @@ impl<P: Readable> Stream<P> {
         fd: BorrowedFd<'_>,
         promise: P,
     ) -> io::Result<Self> {
-        let handle = Handle::keeping_flags(event_loop, fd, StreamKind::new(promise, true))?;
+        let handle = Handle::keeping_flags(event_loop, fd, StreamKind::new(promise))?;
         Ok(Self(Either::Pipe(handle)))
     }
 
     /// A descriptor that is always ready, and that libuv is never shown.
     pub(crate) fn file(event_loop: &'static Loop, fd: OwnedFd, promise: P) -> Self {
-        Self(Either::Pipe(Handle::new(event_loop, Some(fd), StreamKind::new(promise, false))))
+        Self(Either::Pipe(Handle::unpollable(event_loop, fd, StreamKind::new(promise))))
     }
 
     #[inline]
@@ -186,9 +181,6 @@ impl<P: Readable, F: Family> Kind for StreamKind<P, F> {
     const OWNS_FD: bool = true;
 
     fn init(stream: Locked<'_, Self>) -> c_int {
-        if !stream.kind().is_pollable {
-            return libuv::uv_errno_t_UV_EPERM;
-        }
         // SAFETY: the lock is held, the struct stays in place, and the descriptor is this handle's.
         unsafe {
             F::open(stream.held.raw, stream.raw(), stream.fd().as_raw_fd(), stream.promise())
@@ -255,7 +247,7 @@ fn start_write<P: Readable, F: Family>(
 fn end_write<P: Readable, F: Family>(stream: LockedStream<'_, P, F>) {
     stream.kind().write.store(ptr::null_mut(), Relaxed);
     stream.held.writes_in_flight.update(|count| count - 1);
-    if stream.kind().releasing.load(Relaxed) {
+    if stream.is_releasing().get() {
         release(stream);
     }
 }
@@ -265,7 +257,7 @@ fn release_after_write<P: Readable, F: Family>(stream: LockedStream<'_, P, F>) {
     if write.is_null() {
         return release(stream);
     }
-    stream.kind().releasing.store(true, Relaxed);
+    stream.is_releasing().set(true);
     // SAFETY: the lock is held, and the request's callback has not run.
     unsafe { libuv::uv_cancel(write.cast()) };
 }

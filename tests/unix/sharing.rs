@@ -39,6 +39,8 @@ fn a_pipe_that_is_shared_in_mid_write_does_not_block_the_loop() {
     isolated(|| {
         let (reader, writer) = io::pipe().unwrap();
         let sending = writer.send(vec![1; 1 << 20]);
+        // Until libuv has the write.
+        block_on(sleep(ms(20)));
         match writer.share() {
             Ok(duplicate) => StdStream::from(duplicate).set_nonblocking(false).unwrap(),
             Err(error) => assert!(error.to_string().contains("unfinished"), "{error}"),

@@ -7,8 +7,8 @@ mod write;
 use std::io::{Seek, SeekFrom};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::{fmt, io};
 
 use super::OpenOptions;
@@ -16,8 +16,8 @@ use super::pool::{Call, Effect};
 use crate::error::closed;
 use crate::fork;
 use crate::io::buffer::Buffer;
-use crate::lock::lock;
-use crate::sync::Semaphore;
+use crate::lock::BriefLock;
+use crate::sync::{OwnedSemaphorePermit, Semaphore};
 use crate::task::{Task, spawn_inline};
 
 /// An open file. Clones share it and its position, and dropping the last one closes it.
@@ -49,11 +49,28 @@ struct Shared {
     turns: Arc<Semaphore>,
     /// Each positional call holds one of its [`ALL_POSITIONAL`] permits, and `close` takes them all.
     positional: Arc<Semaphore>,
-    /// Bytes before the kernel's position that nobody has taken. Only the holder of the turn locks it.
-    ahead: Mutex<Buffer>,
+    /// Bytes before the kernel's position that nobody has taken. Only the holder of the turn waits for
+    /// its lock. A reader may try it, and use it if there are no `claims`.
+    ahead: BriefLock<Buffer>,
+    /// How many calls have the turn, or are in line for it.
+    claims: AtomicUsize,
     /// Whether a positional write may have changed those bytes in the file.
     is_ahead_stale: AtomicBool,
     is_closed: AtomicBool,
+}
+
+/// The right to use the file's position.
+struct Turn {
+    _permit: OwnedSemaphorePermit,
+    _claim: Claim,
+}
+
+struct Claim(Arc<Shared>);
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        self.0.claims.fetch_sub(1, SeqCst);
+    }
 }
 
 impl File {
@@ -92,10 +109,17 @@ impl File {
 
     /// Takes over a file that was opened elsewhere.
     pub fn from_std(file: std::fs::File) -> Self {
-        let (ahead, is_ahead_stale, is_closed) = Default::default();
+        let (ahead, (claims, is_ahead_stale, is_closed)) =
+            (BriefLock::new(Buffer::default()), Default::default());
         let [turns, positional] =
             [1, ALL_POSITIONAL].map(|permits| Arc::new(Semaphore::new(permits)));
-        Self(Arc::new(Shared { file, turns, positional, ahead, is_ahead_stale, is_closed }))
+        Self(Arc::new(Shared { file, turns, positional, ahead, claims, is_ahead_stale, is_closed }))
+    }
+
+    fn join_line(&self) -> impl Future<Output = Turn> + use<> {
+        self.0.claims.fetch_add(1, SeqCst);
+        let (_claim, permit) = (Claim(Arc::clone(&self.0)), Arc::clone(&self.0.turns).join_line(1));
+        async { Turn { _permit: permit.await, _claim } }
     }
 
     /// Runs `work` on the pool, after the calls that were made before.
@@ -115,7 +139,7 @@ impl File {
         work: impl FnOnce(&Shared) -> io::Result<T> + Send + 'static,
     ) -> Task<io::Result<T>> {
         Call::with(effect, |call| {
-            let (shared, turn) = (Arc::clone(&self.0), Arc::clone(&self.0.turns).join_line(1));
+            let (shared, turn) = (Arc::clone(&self.0), self.join_line());
             let start = async move {
                 let turn = (turn.await, Arc::clone(&shared.positional).join_line(positional).await);
                 call.run(move || {
@@ -138,7 +162,7 @@ impl Shared {
     /// Moves the kernel's position back to the caller's, for the holder of the turn. What cannot seek, as
     /// a FIFO or a terminal, has no position to be wrong.
     fn unread(&self) {
-        let mut ahead = lock(&self.ahead);
+        let mut ahead = self.ahead.lock();
         if !ahead.is_empty() && (&self.file).seek(SeekFrom::Current(-(ahead.len() as i64))).is_ok()
         {
             *ahead = Buffer::default();

@@ -6,14 +6,12 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use bytes::Bytes;
 
-use super::{File, Shared};
+use super::{File, Shared, Turn};
 use crate::fs::contents::MOST_INLINE;
 use crate::fs::pool::{self, Effect};
 use crate::io::buffer::{Buffer, READ_SIZE};
 use crate::io::{ended_early, line};
-use crate::lock::lock;
 use crate::runtime::budget;
-use crate::sync::OwnedSemaphorePermit;
 use crate::sys::file::{append_cached, read_cached};
 use crate::uv::fs;
 use crate::{fork, task};
@@ -38,7 +36,7 @@ impl File {
     pub async fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
         let turn = self.take_turn().await?;
         let wanted = buffer.len().min(MOST_AT_ONCE);
-        let _turn = if wanted == 0 || !lock(&self.0.ahead).is_empty() {
+        let _turn = if wanted == 0 || !self.0.ahead.lock().is_empty() {
             turn
         } else if let count @ 1.. = read_cached(self.0.fd()?, &mut buffer[..wanted], None) {
             budget::spend();
@@ -47,7 +45,7 @@ impl File {
         } else {
             self.read_on_pool(turn, wanted).await?.0
         };
-        Ok(lock(&self.0.ahead).take_into(buffer))
+        Ok(self.0.ahead.lock().take_into(buffer))
     }
 
     /// Fills all of `buffer`.
@@ -151,12 +149,15 @@ impl File {
         self.read_until_enough(|ahead, is_at_end| is_at_end.then(|| take(ahead))).await
     }
 
-    fn read_delimited<T>(
+    async fn read_delimited<T>(
         &self,
         delimiter: u8,
         is_too_long: impl Fn(&[u8]) -> bool,
         take: impl Fn(&[u8]) -> io::Result<T>,
-    ) -> impl Future<Output = io::Result<Option<T>>> {
+    ) -> io::Result<Option<T>> {
+        if let Some(piece) = self.0.take_piece_out_of_turn(delimiter, &take) {
+            return piece.map(Some);
+        }
         let mut searched = 0;
         self.read_until_enough(move |ahead, is_at_end| {
             let bytes = ahead.as_slice();
@@ -168,6 +169,7 @@ impl File {
                 length => Some(take(&bytes[..length]).inspect(|_| ahead.consume(length)).map(Some)),
             }
         })
+        .await
     }
 
     /// Reads ahead until `step`, which is told whether the file has ended, has what it needs.
@@ -177,20 +179,21 @@ impl File {
     ) -> io::Result<T> {
         let (mut turn, mut is_at_end) = (self.take_turn().await?, false);
         loop {
-            if let Some(outcome) = step(&mut lock(&self.0.ahead), is_at_end) {
+            if let Some(outcome) = step(&mut self.0.ahead.lock(), is_at_end) {
                 return outcome;
             }
             std::future::poll_fn(|cx| budget::poll_spend(cx)).await;
             if self.0.read_ahead_if_cached()? == 0 {
-                let wanted = lock(&self.0.ahead).len().clamp(READ_SIZE, MOST_AT_ONCE);
+                let wanted = self.0.ahead.lock().len().clamp(READ_SIZE, MOST_AT_ONCE);
                 (turn, is_at_end) = self.read_on_pool(turn, wanted).await?;
             }
         }
     }
 
-    async fn take_turn(&self) -> io::Result<OwnedSemaphorePermit> {
+    async fn take_turn(&self) -> io::Result<Turn> {
         fork::check()?;
-        let turn = Arc::clone(&self.0.turns).acquire_owned().await;
+        let turn = self.join_line().await;
+        std::future::poll_fn(|cx| budget::poll_spend_little(cx)).await;
         self.0.fd()?;
         if self.0.is_ahead_stale.load(SeqCst) && self.0.is_ahead_stale.swap(false, SeqCst) {
             self.0.unread();
@@ -200,14 +203,10 @@ impl File {
 
     /// Reads ahead once, and says whether that found the end. The turn goes along, since the read outlives
     /// a wait that is dropped.
-    fn read_on_pool(
-        &self,
-        turn: OwnedSemaphorePermit,
-        wanted: usize,
-    ) -> task::Task<io::Result<(OwnedSemaphorePermit, bool)>> {
+    fn read_on_pool(&self, turn: Turn, wanted: usize) -> task::Task<io::Result<(Turn, bool)>> {
         let shared = Arc::clone(&self.0);
         pool::run(Effect::Looks, move || {
-            let read = lock(&shared.ahead).fill(|bytes| {
+            let read = shared.ahead.lock().fill(|bytes| {
                 bytes.try_reserve(wanted)?;
                 fs::read_appending(shared.fd()?, bytes, wanted, None)
             })?;
@@ -217,8 +216,26 @@ impl File {
 }
 
 impl Shared {
+    /// Most lines have been read ahead, and nobody is in line before them.
+    #[inline]
+    fn take_piece_out_of_turn<T>(
+        &self,
+        delimiter: u8,
+        take: impl Fn(&[u8]) -> io::Result<T>,
+    ) -> Option<io::Result<T>> {
+        let mut ahead = self.ahead.try_lock()?;
+        let is_routine =
+            self.claims.load(SeqCst) == 0 && !self.is_ahead_stale.load(SeqCst) && self.fd().is_ok();
+        let length = 1 + memchr::memchr(delimiter, ahead.as_slice())
+            .filter(|_| is_routine && budget::is_left())?;
+        budget::spend_little();
+        Some(take(&ahead.as_slice()[..length]).inspect(|_| ahead.consume(length)))
+    }
+
     fn read_ahead_if_cached(&self) -> io::Result<usize> {
-        let read = lock(&self.ahead)
+        let read = self
+            .ahead
+            .lock()
             .fill(|bytes| Ok(append_cached(self.fd()?, bytes, MOST_INLINE, None)))?;
         budget::count_bytes(read.count);
         Ok(read.count)
