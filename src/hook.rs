@@ -26,6 +26,8 @@ pub enum Unhandled {
     /// The error of a future given to [`background`](crate::background), or of a change to a file whose
     /// task was dropped.
     Background(Box<dyn Error + Send + Sync>),
+    /// An error that had no [callback](crate::callback) to handle it, outside `callback::run`.
+    Callback(io::Error),
     /// A listener ran out of descriptors or memory. It backs off and carries on.
     Accept(io::Error),
     /// A closed stream gave up on its peer with bytes undelivered, and reset the connection.
@@ -39,6 +41,7 @@ impl fmt::Display for Unhandled {
         match self {
             Self::Panic(message) => write!(f, "a panic that nobody awaited: {message}"),
             Self::Background(error) => write!(f, "a background task failed: {error}"),
+            Self::Callback(error) => write!(f, "an error had no callback to handle it: {error}"),
             Self::Accept(error) => write!(f, "cannot accept connections for now: {error}"),
             Self::Undelivered(error) => write!(f, "a closed stream lost its last bytes: {error}"),
             Self::Runtime(error) => error.fmt(f),

@@ -31,6 +31,8 @@
 #![deny(unsafe_code)]
 
 // The layers, from the top. Each imports only from those after it.
+pub mod callback;
+
 mod diagnostics;
 
 pub mod fs;
@@ -111,6 +113,7 @@ pub mod prelude {
 #[doc = include_str!("../docs/pipes.md")]
 #[doc = include_str!("../docs/processes.md")]
 #[doc = include_str!("../docs/files.md")]
+#[doc = include_str!("../docs/from-node.md")]
 #[doc = include_str!("../docs/signals.md")]
 #[doc = include_str!("../docs/system.md")]
 #[doc = include_str!("../docs/debugging.md")]

@@ -33,6 +33,7 @@ mod write;
 pub use copy::{copy, copy_bidirectional};
 pub use into_bytes::IntoBytes;
 pub(crate) use into_bytes::into_owned;
+pub(crate) use outbox::HIGH_WATER;
 pub use pipe::{fifo_reader, fifo_writer, pipe};
 pub(crate) use pipe::{own_pipe, retry_while, unix_transport};
 pub use poll::Poll;

@@ -24,7 +24,7 @@ use crate::uv::Code;
 use crate::waiters::{self, Waiters, Watched};
 
 /// Above this many queued bytes, `feed` and `writable` wait.
-pub(super) const HIGH_WATER: usize = 64 << 10;
+pub(crate) const HIGH_WATER: usize = 64 << 10;
 
 /// The most that one `uv_write` carries. The rest is written directly once the kernel has room
 /// again, outside the loop's lock.

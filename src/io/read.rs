@@ -207,6 +207,14 @@ impl ByteStream {
             .await
     }
 
+    /// Buffers up to `count` bytes, and gives how many there are: fewer only if the stream has ended.
+    pub(crate) fn read_ahead(&self, count: usize) -> impl Future<Output = io::Result<usize>> {
+        self.core.receive(move |received, fd| {
+            while received.buffer.len() < count && received.fill(fd)? > 0 {}
+            Ok(received.buffer.len())
+        })
+    }
+
     /// Waits until a read would not wait: bytes have come, or the stream has ended.
     ///
     /// # Errors

@@ -60,7 +60,7 @@ pub fn stderr() -> ByteStream {
     Standard::Error.stream()
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Standard {
     Input,
     Output,

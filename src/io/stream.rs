@@ -15,7 +15,7 @@ use super::stdio::Standard;
 use crate::lock::lock;
 use crate::registry::HandleInfo;
 use crate::sys::medium::Medium;
-use crate::sys::socket;
+use crate::sys::{descriptor, socket};
 use crate::{fork, runtime, uv};
 
 /// A stream of bytes: a pipe, a standard stream, or what [`TcpStream`](crate::net::TcpStream),
@@ -149,7 +149,16 @@ impl ByteStream {
         }
     }
 
-    pub(super) fn is_standard(&self) -> bool {
+    /// Whether it is for reading, and whether for writing.
+    pub(crate) fn directions(&self) -> (bool, bool) {
+        match self.core.standard {
+            Some(standard) => (standard == Standard::Input, standard != Standard::Input),
+            None if fork::is_child() || self.core.medium().is_socket() => (true, true),
+            None => descriptor::directions(self.core.uv.fd()),
+        }
+    }
+
+    pub(crate) fn is_standard(&self) -> bool {
         self.core.standard.is_some()
     }
 

@@ -178,13 +178,18 @@ impl Command {
     /// As [`spawn`](Self::spawn) and [`Child::wait_with_output`].
     #[track_caller]
     pub fn output(&mut self) -> Task<io::Result<Output>> {
-        self.set_unchosen([Stdio::null(), Stdio::piped(), Stdio::piped()]);
-        let spawned = self.spawn();
-        self.set_unchosen([Stdio::inherit(), Stdio::inherit(), Stdio::inherit()]);
-        match spawned {
+        match self.spawn_piped(Stdio::null()) {
             Ok(child) => child.wait_with_output(),
             Err(error) => Task::ready(Err(error)),
         }
+    }
+
+    /// Spawns with pipes for the outputs, and `input`, where the caller has not chosen.
+    pub(crate) fn spawn_piped(&mut self, input: Stdio) -> io::Result<Child> {
+        self.set_unchosen([input, Stdio::piped(), Stdio::piped()]);
+        let spawned = self.spawn();
+        self.set_unchosen([Stdio::inherit(), Stdio::inherit(), Stdio::inherit()]);
+        spawned
     }
 
     fn choose(&mut self, index: usize, stream: impl IntoStdio) -> &mut Self {

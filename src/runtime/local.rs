@@ -19,6 +19,8 @@ thread_local! {
     static LOCAL: Local = Local(Arc::default());
     /// How many calls of `block_on` this thread is in.
     static DEPTH: Cell<usize> = const { Cell::new(0) };
+    /// How many of its local tasks are in the middle of a poll.
+    static POLLING: Cell<usize> = const { Cell::new(0) };
     static IS_CANCELLING: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -34,6 +36,16 @@ impl Home {
     }
 }
 
+/// How many local tasks the caller is inside. They cannot finish before it returns.
+pub(crate) fn enclosing_tasks() -> usize {
+    POLLING.get()
+}
+
+/// Whether the calling thread can be expected to run what is queued on it.
+fn is_hosted() -> bool {
+    !thread::is_ours() || DEPTH.get() > 0
+}
+
 #[derive(Default)]
 pub(crate) struct Queue(Mutex<State>);
 
@@ -45,6 +57,8 @@ struct State {
     /// A waker for each unfinished task. Only their thread may drop them, so it must be able to
     /// call them all in before it ends.
     unfinished: Slab<Option<Waker>>,
+    /// Woken when the next of those finishes.
+    watcher: Option<Waker>,
 }
 
 impl Queue {
@@ -56,12 +70,17 @@ impl Queue {
     #[track_caller]
     pub(crate) fn current() -> Arc<Self> {
         assert!(
-            !thread::is_ours() || DEPTH.get() > 0,
-            "spawn_local was called on one of uvtask's own threads, which would never run the \
-             task; use spawn, or call it inside block_on"
+            is_hosted(),
+            "spawn_local or a callback was queued on one of uvtask's own threads, which would never \
+             run it; use spawn, or queue it inside block_on"
         );
         let queue = LOCAL.try_with(|local| Arc::clone(&local.0));
         queue.expect("spawn_local was called on a thread that is ending")
+    }
+
+    /// Whether the calling thread is ending, and has no queue any more.
+    pub(crate) fn is_gone() -> bool {
+        LOCAL.try_with(|_| ()).is_err()
     }
 
     pub(crate) fn push(&self, job: Job) {
@@ -85,6 +104,15 @@ impl Queue {
     pub(crate) fn begin(&self, key: usize, job: Job) {
         lock(&self.0).unfinished[key] = Some(job.waker());
         self.push(job);
+    }
+
+    /// How many tasks are unfinished. `watcher` is woken when the next one finishes.
+    pub(crate) fn count_unfinished(&self, watcher: Option<&Waker>) -> usize {
+        let mut state = lock(&self.0);
+        let _replaced = watcher.and_then(|watcher| state.watcher.replace(watcher.clone()));
+        let count = state.unfinished.len();
+        drop(state);
+        count
     }
 
     fn pop(&self) -> Option<Job> {
@@ -128,7 +156,10 @@ impl Membership {
 impl Drop for Membership {
     fn drop(&mut self) {
         *lock(&self.home.0) = None;
-        let _waker = lock(&self.queue.0).unfinished.remove(self.key);
+        let mut state = lock(&self.queue.0);
+        let (_waker, watcher) = (state.unfinished.remove(self.key), state.watcher.take());
+        drop(state);
+        watcher.into_iter().for_each(Waker::wake);
     }
 }
 
@@ -163,7 +194,9 @@ impl Host {
     pub(super) fn run_queued(&self) {
         if let Some(queue) = &self.queue {
             let count = lock(&queue.0).jobs.len();
+            POLLING.set(POLLING.get() + 1);
             (0..count).map_while(|_| queue.pop()).for_each(job::run);
+            POLLING.set(POLLING.get() - 1);
         }
     }
 }

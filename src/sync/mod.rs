@@ -15,6 +15,7 @@
 //! | lock for a moment | [`std::sync::Mutex`], [`std::sync::RwLock`] |
 //! | wait for an event, a condition, or each other | [`Notify`], [`Condvar`], [`Barrier`] |
 
+pub(crate) mod agenda;
 mod barrier;
 pub mod broadcast;
 pub mod channel;

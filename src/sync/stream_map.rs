@@ -1,18 +1,17 @@
 //! Receiving from a changing set of streams.
 
 use std::borrow::Borrow;
-use std::collections::{HashMap, VecDeque};
+use std::collections::HashMap;
 use std::fmt;
 use std::future::poll_fn;
 use std::hash::Hash;
 use std::pin::Pin;
-use std::sync::{Arc, Weak};
-use std::task::{Context, Poll, Wake, Waker, ready};
+use std::task::{Context, Poll, Waker, ready};
 
 use futures_core::Stream;
 use slab::Slab;
 
-use super::monitor::Monitor;
+use super::agenda::Agenda;
 use crate::runtime::budget;
 
 /// Streams under keys, which give their items in turn. A stream that ends is removed.
@@ -34,7 +33,7 @@ use crate::runtime::budget;
 pub struct StreamMap<K, S> {
     entries: Slab<Entry<K, S>>,
     indices: HashMap<K, usize>,
-    agenda: Arc<Monitor<Agenda>>,
+    agenda: Agenda,
 }
 
 struct Entry<K, S> {
@@ -43,54 +42,10 @@ struct Entry<K, S> {
     bell: Waker,
 }
 
-/// The entries that are worth a poll, each once. One may have been removed since.
-#[derive(Default)]
-struct Agenda {
-    order: VecDeque<usize>,
-    is_listed: Vec<bool>,
-    waker: Option<Waker>,
-}
-
-impl Agenda {
-    fn list(&mut self, index: usize) {
-        if self.is_listed.len() <= index {
-            self.is_listed.resize(index + 1, false);
-        }
-        if !std::mem::replace(&mut self.is_listed[index], true) {
-            self.order.push_back(index);
-        }
-    }
-
-    fn next(&mut self) -> Option<usize> {
-        self.order.pop_front().inspect(|&index| self.is_listed[index] = false)
-    }
-}
-
-/// The waker of one entry.
-struct Bell {
-    agenda: Weak<Monitor<Agenda>>,
-    index: usize,
-}
-
-impl Wake for Bell {
-    fn wake(self: Arc<Self>) {
-        self.wake_by_ref();
-    }
-
-    fn wake_by_ref(self: &Arc<Self>) {
-        let Some(agenda) = self.agenda.upgrade() else { return };
-        agenda.with(|agenda, later| {
-            agenda.list(self.index);
-            agenda.waker.take().into_iter().for_each(|waker| later.wake(waker));
-        });
-    }
-}
-
 impl<K, S> StreamMap<K, S> {
     /// An empty map.
     pub fn new() -> Self {
-        let agenda = Arc::new(Monitor::new(Agenda::default()));
-        Self { entries: Slab::new(), indices: HashMap::new(), agenda }
+        Self { entries: Slab::new(), indices: HashMap::new(), agenda: Agenda::new() }
     }
 
     /// How many streams it has.
@@ -125,7 +80,7 @@ impl<K: Hash + Eq + Clone, S> StreamMap<K, S> {
     pub fn insert(&mut self, key: K, stream: S) -> Option<S> {
         let replaced = self.remove(&key);
         let index = self.entries.vacant_key();
-        let bell = Waker::from(Arc::new(Bell { agenda: Arc::downgrade(&self.agenda), index }));
+        let bell = self.agenda.bell(index);
         bell.wake_by_ref();
         self.indices.insert(key.clone(), index);
         self.entries.insert(Entry { key, stream, bell });
@@ -187,17 +142,17 @@ impl<K: Hash + Eq + Clone, S: Stream + Unpin> StreamMap<K, S> {
 
     /// Takes an item if any stream has announced one.
     pub fn try_recv(&mut self) -> Option<(K, S::Item)> {
-        self.poll_listed(self.agenda.read(|agenda| agenda.order.len()))
+        self.poll_listed(self.agenda.len())
     }
 
     /// Polls up to `count` entries. The limit is for streams that wake themselves.
     fn poll_listed(&mut self, count: usize) -> Option<(K, S::Item)> {
         for _ in 0..count {
-            let index = self.agenda.with(|agenda, _| agenda.next())?;
+            let index = self.agenda.next()?;
             let Some(Entry { key, stream, bell }) = self.entries.get_mut(index) else { continue };
             match budget::lend(|| Pin::new(stream).poll_next(&mut Context::from_waker(bell))) {
                 Poll::Ready(Some(item)) => {
-                    self.agenda.with(|agenda, _| agenda.list(index));
+                    self.agenda.list(index);
                     return Some((key.clone(), item));
                 }
                 Poll::Ready(None) => {
@@ -216,13 +171,7 @@ impl<K: Hash + Eq + Clone, S: Stream + Unpin> Stream for StreamMap<K, S> {
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         ready!(budget::poll_spend_little(cx));
-        // Whatever is listed from here on wakes the task.
-        let listed = self.agenda.with(|agenda, later| {
-            if !agenda.waker.as_ref().is_some_and(|waker| waker.will_wake(cx.waker())) {
-                later.discard(agenda.waker.replace(cx.waker().clone()));
-            }
-            agenda.order.len()
-        });
+        let listed = self.agenda.listen(cx.waker());
         match self.poll_listed(listed) {
             None if !self.is_empty() => Poll::Pending,
             next => Poll::Ready(next),

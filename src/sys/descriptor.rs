@@ -91,9 +91,14 @@ pub(crate) fn set_nonblocking(fd: BorrowedFd<'_>, is_on: bool) -> io::Result<()>
     syscall(|| unsafe { libc::ioctl(fd.as_raw_fd(), libc::FIONBIO, &raw const is_on) }).map(drop)
 }
 
+/// Whether it is open to read, and whether to write.
+pub(crate) fn directions(fd: BorrowedFd<'_>) -> (bool, bool) {
+    let access = flags(fd.as_raw_fd()).unwrap_or(libc::O_RDWR) & libc::O_ACCMODE;
+    (access != libc::O_WRONLY, access != libc::O_RDONLY)
+}
+
 pub(crate) fn is_write_end_of_pipe(fd: BorrowedFd<'_>) -> bool {
-    file_type(fd).is_ok_and(|kind| kind == libc::S_IFIFO)
-        && flags(fd.as_raw_fd()).is_ok_and(|flags| flags & libc::O_ACCMODE == libc::O_WRONLY)
+    file_type(fd).is_ok_and(|kind| kind == libc::S_IFIFO) && directions(fd) == (false, true)
 }
 
 /// The same for all duplicates of a descriptor, and different for the two ends of a pipe.
@@ -158,9 +163,9 @@ pub(crate) fn is_pollable(fd: BorrowedFd<'_>) -> io::Result<bool> {
 pub(crate) fn reopen(fd: BorrowedFd<'_>) -> Option<OwnedFd> {
     let can_be_reopened = super::linux_routes()
         && (file_type(fd).ok()? == libc::S_IFIFO || super::terminal::can_be_reopened(fd));
-    let access = flags(fd.as_raw_fd()).ok().filter(|_| can_be_reopened)? & libc::O_ACCMODE;
+    let (reads, writes) = can_be_reopened.then(|| directions(fd))?;
     let mut options = File::options();
-    options.read(access != libc::O_WRONLY).write(access != libc::O_RDONLY);
+    options.read(reads).write(writes);
     options.custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
     let reopened = options.open(format!("/proc/self/fd/{}", fd.as_raw_fd())).ok()?;
     // A FIFO that is opened after its writers have gone never reports their going.

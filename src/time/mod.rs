@@ -9,7 +9,7 @@ mod queue;
 mod sleep;
 mod timeout;
 mod timer;
-mod wheel;
+pub(crate) mod wheel;
 
 pub use interval::Interval;
 pub use interval::interval;

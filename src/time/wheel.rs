@@ -14,7 +14,7 @@ const KEPT_CAPACITY: usize = 4096;
 
 /// Names an entry until it is removed.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Key(u32);
+pub(crate) struct Key(u32);
 
 struct Entry<T> {
     deadline: u64,
@@ -35,7 +35,7 @@ struct Slot {
 
 const EMPTY: Slot = Slot { first: NONE, last: NONE, earliest: u64::MAX };
 
-pub(super) struct Wheel<T> {
+pub(crate) struct Wheel<T> {
     /// Every waiting entry's deadline is later than this.
     time: u64,
     slots: [[Slot; SLOTS]; LEVELS],
@@ -46,7 +46,7 @@ pub(super) struct Wheel<T> {
 }
 
 impl<T> Wheel<T> {
-    pub(super) const fn new() -> Self {
+    pub(crate) const fn new() -> Self {
         Self {
             time: 0,
             slots: [[EMPTY; SLOTS]; LEVELS],
@@ -58,19 +58,19 @@ impl<T> Wheel<T> {
     }
 
     /// The entries that have not been removed.
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.keys_out
     }
 
     /// Whether the wheel has been advanced as far as `deadline`.
     #[inline]
-    pub(super) fn has_passed(&self, deadline: u64) -> bool {
+    pub(crate) fn has_passed(&self, deadline: u64) -> bool {
         deadline <= self.time
     }
 
     /// Adds an entry whose deadline has not [passed](Self::has_passed).
     #[inline]
-    pub(super) fn insert(&mut self, deadline: u64, value: T) -> Key {
+    pub(crate) fn insert(&mut self, deadline: u64, value: T) -> Key {
         debug_assert!(!self.has_passed(deadline));
         let entry = Entry { deadline, value: Some(value), previous: NONE, next: NONE };
         let mut index = self.first_vacant;
@@ -88,13 +88,13 @@ impl<T> Wheel<T> {
 
     /// The entry's value, or `None` if it has expired.
     #[inline]
-    pub(super) fn get_mut(&mut self, key: Key) -> Option<&mut T> {
+    pub(crate) fn get_mut(&mut self, key: Key) -> Option<&mut T> {
         self.entries[key.0 as usize].value.as_mut()
     }
 
     /// Frees the entry, and returns its value unless it has expired.
     #[inline]
-    pub(super) fn remove(&mut self, Key(index): Key) -> Option<T> {
+    pub(crate) fn remove(&mut self, Key(index): Key) -> Option<T> {
         let value = self.entries[index as usize].value.take();
         if value.is_some() {
             self.unlink(index);
@@ -109,12 +109,12 @@ impl<T> Wheel<T> {
     }
 
     /// A time before which nothing expires.
-    pub(super) fn next_deadline(&self) -> Option<u64> {
+    pub(crate) fn next_deadline(&self) -> Option<u64> {
         self.first_slot().map(|(level, slot)| self.slots[level][slot].earliest)
     }
 
     /// Expires every entry whose deadline is `now` or earlier, by deadline and then by age.
-    pub(super) fn advance(&mut self, now: u64, expire: impl FnMut(T)) {
+    pub(crate) fn advance(&mut self, now: u64, expire: impl FnMut(T)) {
         let now = now.max(self.time);
         let mut reached = Vec::new();
         while let Some((level, slot)) =

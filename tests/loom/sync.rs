@@ -1,5 +1,7 @@
 //! The real primitives, at the paths by which they know each other.
 
+#[path = "../../src/sync/agenda.rs"]
+mod agenda;
 #[path = "../../src/sync/barrier.rs"]
 pub mod barrier;
 #[path = "../../src/sync/broadcast/mod.rs"]

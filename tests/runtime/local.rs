@@ -127,7 +127,7 @@ fn spawn_local_on_the_runtimes_own_threads_panics_with_the_cause() {
         spawn_with(Priority::DEDICATED, async move { attempt() }),
         spawn_blocking(attempt),
     ] {
-        assert!(run(task).contains("spawn_local was called on one of uvtask's own threads"));
+        assert!(run(task).contains("was queued on one of uvtask's own threads"));
     }
 }
 

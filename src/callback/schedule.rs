@@ -1,0 +1,226 @@
+//! One thread's callbacks, and the queues in which they wait. Nothing here runs or drops a user's closure:
+//! each method hands those back, since they may come back here.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::task::Waker;
+use std::time::{Duration, Instant};
+
+use slab::Slab;
+
+use super::Handle;
+use crate::sync::agenda::Agenda;
+use crate::time::wheel::{self, Wheel};
+
+/// Room for more entries than this is given back when none is left.
+const KEPT_ROOM: usize = 4096;
+
+pub(super) enum Work {
+    Once(Box<dyn FnOnce()>),
+    /// It stays until it is cleared.
+    Repeated(Box<dyn FnMut(&Handle)>),
+    /// A future that calls back as it goes.
+    Activity(Box<Activity>),
+}
+
+pub(super) struct Activity {
+    pub(super) future: Pin<Box<dyn Future<Output = ()>>>,
+    pub(super) bell: Waker,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Phase {
+    Tick,
+    Timer,
+    Immediate,
+    Closing,
+}
+
+pub(super) struct Entry {
+    /// Tells it from a later entry with the same index.
+    id: u64,
+    /// `None` while it runs.
+    work: Option<Work>,
+    /// In nanoseconds, or 0 if it is no timer.
+    period: u64,
+    /// Present until the timer is due.
+    alarm: Option<wheel::Key>,
+    pub(super) is_ref: bool,
+    pub(super) is_paused: bool,
+}
+
+impl Entry {
+    fn holds_run(&self) -> bool {
+        self.is_ref && !self.is_paused
+    }
+}
+
+pub(super) struct Schedule {
+    entries: Slab<Entry>,
+    last_id: u64,
+    /// How many entries keep `run` from returning.
+    pub(super) holds: usize,
+    /// By [`Phase`]. They may name entries that have been cleared.
+    queues: [VecDeque<Handle>; 4],
+    wheel: Box<Wheel<Handle>>,
+    epoch: Instant,
+    pub(super) agenda: Agenda,
+}
+
+impl Schedule {
+    pub(super) fn new() -> Self {
+        Self {
+            entries: Slab::new(),
+            last_id: 0,
+            holds: 0,
+            queues: Default::default(),
+            wheel: Box::new(Wheel::new()),
+            epoch: Instant::now(),
+            agenda: Agenda::new(),
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    #[inline]
+    fn add(&mut self, work: Work, period: u64) -> Handle {
+        self.last_id += 1;
+        self.holds += 1;
+        let entry = Entry {
+            id: self.last_id,
+            work: Some(work),
+            period,
+            alarm: None,
+            is_ref: true,
+            is_paused: false,
+        };
+        Handle::new(self.entries.insert(entry), self.last_id)
+    }
+
+    #[inline]
+    pub(super) fn add_to(&mut self, phase: Phase, work: Work) -> Handle {
+        let handle = self.add(work, 0);
+        self.queues[phase as usize].push_back(handle);
+        handle
+    }
+
+    #[inline]
+    pub(super) fn add_timer(&mut self, period: Duration, work: Work) -> Handle {
+        let handle = self.add(work, nanoseconds(period));
+        self.arm(handle);
+        handle
+    }
+
+    pub(super) fn add_activity(&mut self, future: Pin<Box<dyn Future<Output = ()>>>) -> Handle {
+        let index = self.entries.vacant_key();
+        self.agenda.list(index);
+        self.add(Work::Activity(Box::new(Activity { future, bell: self.agenda.bell(index) })), 0)
+    }
+
+    #[inline]
+    pub(super) fn get(&mut self, handle: Handle) -> Option<&mut Entry> {
+        self.entries.get_mut(handle.index).filter(|entry| entry.id == handle.id)
+    }
+
+    pub(super) fn change(&mut self, handle: Handle, change: impl FnOnce(&mut Entry)) {
+        let Some(entry) = self.get(handle) else { return };
+        let held = entry.holds_run();
+        change(entry);
+        self.holds = usize::from(entry.holds_run()) + self.holds - usize::from(held);
+    }
+
+    /// Whether it is an activity, of which the one that is `running` has no work to show it by.
+    pub(super) fn can_pause(&mut self, handle: Handle, running: Handle) -> bool {
+        running == handle
+            || self.get(handle).is_some_and(|entry| matches!(entry.work, Some(Work::Activity(_))))
+    }
+
+    /// Starts a timer's period anew, and says whether it is one.
+    #[inline]
+    pub(super) fn arm(&mut self, handle: Handle) -> bool {
+        let Some(&mut Entry { period: period @ 1.., alarm, .. }) = self.get(handle) else {
+            return false;
+        };
+        alarm.map(|alarm| self.wheel.remove(alarm));
+        let deadline = nanoseconds(self.epoch.elapsed()).saturating_add(period);
+        self.entries[handle.index].alarm = Some(self.wheel.insert(deadline, handle));
+        true
+    }
+
+    #[inline]
+    pub(super) fn remove(&mut self, handle: Handle) -> Option<Work> {
+        self.get(handle)?;
+        let entry = self.entries.remove(handle.index);
+        self.holds -= usize::from(entry.holds_run());
+        entry.alarm.map(|alarm| self.wheel.remove(alarm));
+        if self.entries.is_empty() && self.entries.capacity() > KEPT_ROOM {
+            (self.entries, self.queues) = Default::default();
+        }
+        entry.work
+    }
+
+    pub(super) fn remove_all(&mut self) -> Vec<Work> {
+        let all: Vec<_> =
+            self.entries.iter().map(|(index, entry)| Handle::new(index, entry.id)).collect();
+        all.into_iter().filter_map(|handle| self.remove(handle)).collect()
+    }
+
+    /// Moves the timers that are due to their queue.
+    pub(super) fn ring(&mut self) {
+        if self.wheel.len() == 0 {
+            return;
+        }
+        let due = &mut self.queues[Phase::Timer as usize];
+        let earlier = due.len();
+        self.wheel.advance(nanoseconds(self.epoch.elapsed()), |handle| due.push_back(handle));
+        for handle in due.range(earlier..) {
+            self.entries[handle.index].alarm.take().map(|alarm| self.wheel.remove(alarm));
+        }
+    }
+
+    pub(super) fn next_alarm(&self) -> Option<Instant> {
+        self.epoch.checked_add(Duration::from_nanos(self.wheel.next_deadline()?))
+    }
+
+    #[inline]
+    pub(super) fn len(&self, phase: Phase) -> usize {
+        self.queues[phase as usize].len()
+    }
+
+    /// Takes the work that is next in `phase`, unless that has been cleared or put back.
+    #[inline]
+    pub(super) fn pop(&mut self, phase: Phase) -> Option<(Handle, Work)> {
+        let handle = self.queues[phase as usize].pop_front()?;
+        let entry = self.get(handle).filter(|entry| entry.alarm.is_none())?;
+        let work = match entry.work {
+            Some(Work::Once(_)) => self.remove(handle),
+            _ => entry.work.take(),
+        };
+        Some((handle, work?))
+    }
+
+    /// Takes the activity that was woken next, unless that has been cleared or paused.
+    #[inline]
+    pub(super) fn pop_activity(&mut self) -> Option<(Handle, Work)> {
+        let index = self.agenda.next()?;
+        let entry = self.entries.get_mut(index).filter(|entry| !entry.is_paused)?;
+        let work = entry.work.take_if(|work| matches!(work, Work::Activity(_)))?;
+        Some((Handle::new(index, entry.id), work))
+    }
+
+    /// Returns work that has run to its entry, or, if that has been cleared meanwhile, to the caller.
+    #[inline]
+    pub(super) fn put_back(&mut self, handle: Handle, work: Work) -> Option<Work> {
+        match self.get(handle) {
+            Some(entry) => entry.work.replace(work),
+            None => Some(work),
+        }
+    }
+}
+
+#[inline]
+fn nanoseconds(duration: Duration) -> u64 {
+    duration.as_nanos().try_into().unwrap_or(u64::MAX)
+}
