@@ -56,7 +56,7 @@ impl Contender {
     pub(crate) fn run(self, case: &Case, timing: Timing) -> io::Result<Sample> {
         let work = case.work;
         match self {
-            Self::Uvtask => run_with_toolkit(uvtask::Uvtask::start(case.setup)?, work, timing),
+            Self::Uvtask => uvtask::run(case, timing),
             Self::Tokio => run_with_toolkit(tokio::Tokio::multi_thread()?, work, timing),
             Self::TokioCurrent => run_with_toolkit(tokio::Tokio::current_thread()?, work, timing),
             Self::Smol => run(smol::Smol::suited_to(work)?, work, timing),

@@ -31,6 +31,7 @@ const writeFile = promisify(fs.writeFile);
  * @property {number} liveSpreadMs
  * @property {number} liveStrideMs
  * @property {number} timeoutMs
+ * @property {number} longestDelayMs
  * @property {string} path of a file, a directory or a Unix socket
  * @property {number} length in bytes, lines or entries
  * @property {number} entriesPerDirectory
@@ -87,6 +88,17 @@ function serve(handle, options) {
  */
 function echo(socket) {
   socket.on('data', (bytes) => socket.write(bytes));
+}
+
+/**
+ * @param {net.Socket} socket
+ * @returns {void}
+ */
+function echoWithBackpressure(socket) {
+  socket.on('data', (bytes) => {
+    if (!socket.write(bytes)) socket.pause();
+  });
+  socket.on('drain', () => socket.resume());
 }
 
 /**
@@ -191,6 +203,73 @@ function sleepOnce() {
   return new Promise((resolve) => {
     const due = performance.now() + job.timeoutMs;
     setTimeout(() => resolve((performance.now() - due) * 1e3), job.timeoutMs);
+  });
+}
+
+/**
+ * Measures steps that end with the last of `job.batch` calls. One function takes them all, which
+ * spares V8 a closure for each.
+ * @param {(tally: () => boolean) => void} start `tally` tells whether more calls are due
+ * @returns {Promise<void>}
+ */
+function measureCalls(start) {
+  let due = 0;
+  /** @type {(reading: number) => void} */
+  let finish = ignore;
+  const tally = () => {
+    verify(due-- > 0);
+    if (due === 0) finish(0);
+    return due > 0;
+  };
+  const step = () =>
+    new Promise((resolve) => {
+      due = job.batch;
+      finish = resolve;
+      start(tally);
+    });
+  return measure(step, job.batch);
+}
+
+/** @returns {Promise<void>} */
+function fireTimers() {
+  const { batch, longestDelayMs } = job;
+  return measureCalls((tally) => {
+    for (let index = 0; index < batch; index++) setTimeout(tally, 1 + (index % longestDelayMs));
+  });
+}
+
+/** @returns {Promise<void>} */
+function clearTimers() {
+  const { batch, longestDelayMs } = job;
+  const fail = () => verify(false);
+  const timers = new Array(batch);
+  return measure(() => {
+    for (let index = 0; index < batch; index++) {
+      timers[index] = setTimeout(fail, 1 + (index % longestDelayMs));
+    }
+    for (let index = 0; index < batch; index++) clearTimeout(timers[index]);
+    // Otherwise the collector would have to keep them through the next step.
+    timers.fill(undefined);
+    // A timer that was left would fire in this turn.
+    return new Promise((resolve) => setImmediate(resolve, 0));
+  }, batch);
+}
+
+/** @returns {Promise<void>} */
+function immediates() {
+  const { batch } = job;
+  return measureCalls((tally) => {
+    for (let count = 0; count < batch; count++) setImmediate(tally);
+  });
+}
+
+/** @returns {Promise<void>} */
+function immediateChain() {
+  return measureCalls((tally) => {
+    const link = () => {
+      if (tally()) setImmediate(link);
+    };
+    setImmediate(link);
   });
 }
 
@@ -361,11 +440,17 @@ function childOutput() {
 
 const kinds = {
   echo: () => serve(echo),
+  echoWithBackpressure: () => serve(echoWithBackpressure),
+  pipe: () => serve((socket) => socket.pipe(socket)),
   frames: () => serve(answerFrames),
   source: () => serve(source),
   sink: () => serve(sink, { allowHalfOpen: true }),
   armAndCancel,
   sleepLateness: () => measure(sleepOnce, 1),
+  fireTimers,
+  clearTimers,
+  immediates,
+  immediateChain,
   readSmall: () => readWhole(measureBatches),
   readWhole: () => readWhole(measureEach),
   writeWhole,

@@ -13,7 +13,7 @@ use crate::sample::Sample;
 use crate::scratch::Scratch;
 use crate::service::{BACKLOG, MAX_FRAME_LEN, Service};
 use crate::window::Timing;
-use crate::workload::{FileWork, Workload, files, processes, timers};
+use crate::workload::{CallbackWork, FileWork, Workload, callbacks, files, processes, timers};
 
 /// Time for V8 to optimise the hot functions.
 pub(super) const JIT_WARM_UP: Duration = Duration::from_millis(200);
@@ -48,6 +48,8 @@ fn scratch(work: Work) -> io::Result<Option<Scratch>> {
 
 fn job(work: Work) -> io::Result<Value> {
     Ok(match work {
+        Work::Served(Load::CallbackEcho { .. }) => json!({ "kind": "echoWithBackpressure" }),
+        Work::Served(Load::Piped) => json!({ "kind": "pipe" }),
         Work::Served(load) => match load.service() {
             Service::Echo => json!({ "kind": "echo" }),
             Service::Frames => json!({ "kind": "frames", "maxFrameLength": MAX_FRAME_LEN }),
@@ -68,12 +70,23 @@ fn job(work: Work) -> io::Result<Value> {
             "timeoutMs": timers::SHORT_SLEEP.as_millis() as u64,
         }),
         Work::InProcess(Workload::Files(work)) => file_job(work)?,
+        Work::InProcess(Workload::Callbacks(work)) => callback_job(work),
         Work::InProcess(Workload::ChildStatus) => json!({ "kind": "childStatus" }),
         Work::InProcess(Workload::ChildOutput) => {
             json!({ "kind": "childOutput", "length": processes::OUTPUT_LEN })
         }
         Work::InProcess(_) => return Err(super::not_a_contender()),
     })
+}
+
+fn callback_job(work: CallbackWork) -> Value {
+    let kind = match work {
+        CallbackWork::FireTimers => "fireTimers",
+        CallbackWork::ClearTimers => "clearTimers",
+        CallbackWork::Immediates => "immediates",
+        CallbackWork::ImmediateChain => "immediateChain",
+    };
+    json!({ "kind": kind, "batch": work.count(), "longestDelayMs": callbacks::LONGEST_DELAY_MS })
 }
 
 fn file_job(work: FileWork) -> io::Result<Value> {

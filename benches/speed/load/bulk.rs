@@ -9,6 +9,8 @@ use crate::service;
 use crate::window::{Timing, Window};
 
 const READ_BUFFER_LEN: usize = 256 * 1024;
+/// Several of a server's reads, so that it is never short of input.
+const ECHOED_LEN: usize = 256 * 1024;
 /// How much is checked at each end of a read. Checking it all would make the generator the limit.
 const CHECKED_LEN: usize = 32;
 
@@ -20,9 +22,7 @@ pub(super) fn download(server: &Server, chunk: usize, timing: Timing) -> io::Res
     let mut window = server.window(timing)?;
     while window.is_open() {
         let bytes = read_some(&stream, &mut buffer)?;
-        let checked = CHECKED_LEN.min(bytes.len());
-        let mut ends = (0..checked).chain(bytes.len() - checked..bytes.len());
-        verify(ends.all(|index| bytes[index] == pattern[(total + index) % chunk]))?;
+        verify_ends(bytes, &pattern, total)?;
         total += bytes.len();
         window.count(bytes.len());
     }
@@ -46,6 +46,36 @@ pub(super) fn upload(server: &Server, chunk: usize, timing: Timing) -> io::Resul
     stream.read_exact(&mut receipt)?;
     verify(u64::from_be_bytes(receipt) == total)?;
     Ok(sample)
+}
+
+/// Counts the bytes that come back.
+pub(super) fn echo(server: &Server, timing: Timing) -> io::Result<Sample> {
+    let pattern = service::pattern(ECHOED_LEN);
+    let mut buffer = vec![0; READ_BUFFER_LEN];
+    let (mut sent, mut received) = (0, 0);
+    let stream = server.connect()?;
+    let mut window = server.window(timing)?;
+    while window.is_open() {
+        // A send that waited would deadlock with a server that waits for this side to read.
+        match stream.send_with_flags(&pattern[sent % ECHOED_LEN..], libc::MSG_DONTWAIT) {
+            Ok(written) => sent += written,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            Err(error) => return Err(error),
+        }
+        let bytes = read_some(&stream, &mut buffer)?;
+        verify_ends(bytes, &pattern, received)?;
+        received += bytes.len();
+        verify(received <= sent)?;
+        window.count(bytes.len());
+    }
+    Ok(finish_in_mebibytes(window))
+}
+
+/// Checks bytes that start at `offset` in a stream that repeats `pattern`.
+fn verify_ends(bytes: &[u8], pattern: &[u8], offset: usize) -> io::Result<()> {
+    let checked = CHECKED_LEN.min(bytes.len());
+    let mut ends = (0..checked).chain(bytes.len() - checked..bytes.len());
+    verify(ends.all(|index| bytes[index] == pattern[(offset + index) % pattern.len()]))
 }
 
 fn finish_in_mebibytes(window: Window) -> Sample {

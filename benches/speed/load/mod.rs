@@ -27,6 +27,10 @@ pub(crate) enum Load {
     RoundTrips { exchange: Exchange, connections: usize },
     /// Echo round trips, as above, over Unix sockets.
     UnixEcho { connections: usize },
+    /// Echo round trips over TCP, with a server of callbacks that honours backpressure.
+    CallbackEcho { connections: usize },
+    /// Bulk data, both ways at once, with a server that pipes the socket to itself.
+    Piped,
     /// Connect, echo once, close.
     Churn,
     /// The server writes `chunk` bytes at a time.
@@ -49,6 +53,8 @@ impl Load {
             Self::Download { chunk } => Service::Source { chunk },
             Self::Upload { chunk } => Service::Sink { chunk },
             Self::UnixEcho { .. }
+            | Self::CallbackEcho { .. }
+            | Self::Piped
             | Self::Churn
             | Self::Paced { .. }
             | Self::Idle
@@ -106,12 +112,13 @@ pub(crate) fn run(case: &Case, server: &Server, timing: Timing) -> io::Result<Sa
         Load::RoundTrips { exchange, connections } => {
             round_trips::sustain(server, exchange, connections, timing)
         }
-        Load::UnixEcho { connections } => {
+        Load::UnixEcho { connections } | Load::CallbackEcho { connections } => {
             round_trips::sustain(server, Exchange::Echo, connections, timing)
         }
         Load::Churn => round_trips::churn(server, timing),
         Load::Download { chunk } => bulk::download(server, chunk, timing),
         Load::Upload { chunk } => bulk::upload(server, chunk, timing),
+        Load::Piped => bulk::echo(server, timing),
         Load::Paced { per_second } => at_rest::paced(server, per_second, timing),
         Load::Idle => at_rest::idle(server),
         Load::Hold { connections } => at_rest::hold(server, connections),

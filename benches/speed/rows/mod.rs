@@ -1,5 +1,6 @@
 //! Every case that is measured, with its target.
 
+mod callbacks;
 mod network;
 mod scheduling;
 mod sync;
@@ -23,6 +24,8 @@ pub(crate) fn all() -> Vec<Case> {
         network::datagrams(),
         sync::channels(),
         system::small_files(),
+        callbacks::sockets(),
+        callbacks::timers_and_immediates(),
         sync::primitives(),
         sync::coordination(),
         system::files(),

@@ -1,5 +1,6 @@
 //! Cases that need no load generator, written once for all the async runtimes.
 
+pub(crate) mod callbacks;
 mod channels;
 mod coordination;
 pub(crate) mod files;
@@ -19,6 +20,7 @@ use crate::runtime::Runtime;
 use crate::sample::Sample;
 use crate::window::Timing;
 
+pub(crate) use callbacks::CallbackWork;
 pub(crate) use coordination::Coordination;
 pub(crate) use files::FileWork;
 pub(crate) use signals::Raiser;
@@ -54,6 +56,7 @@ pub(crate) enum Workload {
     RwLock,
     Semaphore,
     Coordination(Coordination),
+    Callbacks(CallbackWork),
     Files(FileWork),
     ChildStatus,
     ChildOutput,
@@ -102,7 +105,7 @@ impl Workload {
             }
             Self::ChildStatus => runtime.in_task(processes::wait_for_status::<R>(timing)),
             Self::ChildOutput => runtime.in_task(processes::collect_output::<R>(timing)),
-            Self::Coordination(_) => Err(not_a_contender()),
+            Self::Coordination(_) | Self::Callbacks(_) => Err(not_a_contender()),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! uvtask, through its public API.
 
+mod callback;
 mod primitives;
 mod system;
 
@@ -10,15 +11,28 @@ use std::time::Duration;
 use uvtask::net::{TcpListener, TcpStream, UdpSocket};
 use uvtask::signal::{Signal, SignalKind};
 
-use crate::case::Setup;
-use crate::runtime::{Connection, Datagrams, Listener, Runtime, UserSignal};
+use crate::case::{Case, Setup, Work};
+use crate::load::Load;
+use crate::runtime::{Connection, Datagrams, Listener, Runtime, UserSignal, run_with_toolkit};
+use crate::sample::Sample;
 use crate::service::{ANY_LOOPBACK_PORT, MAX_FRAME_LEN, parse_frame, reply_frame};
+use crate::window::Timing;
+use crate::workload::Workload;
+
+pub(super) fn run(case: &Case, timing: Timing) -> io::Result<Sample> {
+    match case.work {
+        Work::Served(Load::CallbackEcho { .. }) => callback::serve(callback::echo),
+        Work::Served(Load::Piped) => callback::serve(callback::pipe),
+        Work::InProcess(Workload::Callbacks(work)) => callback::measure(work, timing),
+        work => run_with_toolkit(Uvtask::start(case.setup)?, work, timing),
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Uvtask;
 
 impl Uvtask {
-    pub(super) fn start(setup: Setup) -> io::Result<Self> {
+    fn start(setup: Setup) -> io::Result<Self> {
         if setup == Setup::NoBusyPoll {
             uvtask::Config::new().busy_poll(false).apply()?;
         }
