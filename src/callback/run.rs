@@ -12,7 +12,8 @@ use crate::runtime::{block_on, local};
 /// [`unref`](super::Handle::unref)'d or is paused.
 ///
 /// It may be called again, also after an error or a panic, and then goes on with what is left. Tasks on the
-/// workers do not hold it up, unless a [`when`](super::when) waits for them.
+/// workers do not hold it up, unless a [`when`](super::when) waits for them. Nor does a socket that
+/// was destroyed with bytes still in the kernel: [`drain`](crate::drain) waits for those.
 ///
 /// # Errors
 ///

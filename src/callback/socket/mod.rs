@@ -164,7 +164,8 @@ impl Socket {
         self
     }
 
-    /// Closes it now. Bytes that are in the kernel are still delivered. If others are queued they are lost, and a
+    /// Closes it as [`ByteStream::close`] does, so bytes that are in the kernel are still delivered; call
+    /// [`drain`](crate::drain) before exit to be sure of that. If others are queued they are lost, and a
     /// TCP peer sees a reset.
     pub fn destroy(&self) {
         self.destroy_as(None, false);
@@ -227,13 +228,14 @@ impl Socket {
         }
     }
 
-    /// Takes the stream back, to go on with futures. No byte is lost either way, and writes that were made go
-    /// out. The socket counts as destroyed, and emits `close`.
+    /// Takes the stream back, to go on with futures. No byte is lost either way, and writes and an `end` that
+    /// were made go out. The socket counts as destroyed: it emits `close`, and its server no longer waits for it.
     ///
     /// # Errors
     ///
     /// If it has been destroyed.
     pub fn into_stream(self) -> io::Result<ByteStream> {
+        self.leave_writes_to_stream();
         Ok(self.detach(None).ok_or_else(|| closed("socket"))?.stream().clone())
     }
 

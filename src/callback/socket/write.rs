@@ -9,7 +9,7 @@ use std::task::{Context, Poll, ready};
 
 use super::{Socket, replace};
 use crate::callback::dispatcher::{finish, start, step};
-use crate::callback::{Handle, next_tick};
+use crate::callback::{Handle, next_tick, when};
 use crate::error::{closed, code_of, coded};
 use crate::io::{HIGH_WATER, IntoBytes};
 use crate::task::Task;
@@ -202,6 +202,16 @@ impl Socket {
 
     fn unpipe_sources(&self) {
         self.0.writing.sources.take().iter().for_each(|source| _ = source.unpipe(self));
+    }
+
+    /// For a stream that outlives its socket.
+    pub(super) fn leave_writes_to_stream(&self) {
+        if let (Stage::Ending, Some(stream)) = (self.0.writing.stage.get(), self.stream()) {
+            stream.shutdown().detach();
+        }
+        for (task, done) in self.0.writing.unfinished.take() {
+            when(task, |outcome| done.map_or((), |done| done(outcome)));
+        }
     }
 
     pub(super) fn stop_writing(&self, error: Option<&io::Error>) {
