@@ -25,7 +25,7 @@ where
 {
     start(async move {
         let output = future.await;
-        finish(|| callback(output));
+        finish(|| callback(output)).await;
     })
 }
 
@@ -51,7 +51,7 @@ pub fn each_then<S: Stream + 'static>(
         while let Some(item) = stream.next().await {
             step(|| callback(&handle, item)).await;
         }
-        finish(at_end);
+        finish(at_end).await;
     })
 }
 

@@ -5,6 +5,7 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::{fmt, io};
 
+use super::abandon::{Abandon, keep};
 use super::handler::Handler;
 use super::{Handle, Socket, next_tick, when};
 use crate::process::{self, Command, ExitStatus, Stdio};
@@ -64,10 +65,10 @@ impl From<process::Child> for Child {
             on_error,
         }));
         for output in child.outputs() {
-            let child = child.clone();
+            let child = keep(&child);
             output.on_gone(move || child.count_down());
         }
-        let theirs = child.clone();
+        let theirs = keep(&child);
         child
             .0
             .waiter
@@ -172,6 +173,14 @@ impl Child {
     pub fn reref(&self) -> &Self {
         self.0.waiter.get().reref();
         self
+    }
+}
+
+impl Abandon for Child {
+    fn abandon(&self) {
+        self.0.on_exit.retire();
+        self.0.on_close.retire();
+        self.0.on_error.retire();
     }
 }
 

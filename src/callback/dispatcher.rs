@@ -8,11 +8,12 @@ use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
 use super::Handle;
+use super::abandon;
 use super::schedule::{Phase, Schedule, Work};
 use crate::fork;
 use crate::hook::{self, Panic, Unhandled};
 use crate::runtime::budget;
-use crate::runtime::local::Queue;
+use crate::runtime::local::{self, Queue};
 use crate::task::spawn_local;
 use crate::time::{Sleep, sleep_until};
 
@@ -74,7 +75,7 @@ pub(super) fn submit(add: impl FnOnce(&mut Schedule) -> Handle) -> Handle {
 #[cold]
 #[track_caller]
 fn start_task() {
-    if Queue::is_gone() {
+    if Queue::is_ending() {
         return;
     }
     // This may panic, and must do so before there is a `Turns` to drop.
@@ -97,14 +98,14 @@ pub(super) fn step(callback: impl FnOnce()) -> impl Future<Output = ()> {
     let mut callback = Some(callback);
     poll_fn(move |cx| {
         let goes_on = with(|dispatcher| {
-            callback.take().into_iter().for_each(|callback| dispatcher.call(callback));
-            dispatcher.run_ticks();
-            let mut schedule = dispatcher.schedule.borrow_mut();
-            let entry = dispatcher.running.get().and_then(|running| schedule.get(running));
-            entry.is_some_and(|entry| !entry.is_paused) && !dispatcher.is_halted.get()
+            if let Some(callback) = callback.take_if(|_| dispatcher.may_go_on()) {
+                dispatcher.call(callback);
+                dispatcher.run_ticks();
+            }
+            dispatcher.may_go_on()
         });
         if goes_on == Some(true) {
-            return budget::poll_spend_little(cx);
+            return budget::poll_spend(cx);
         }
         cx.waker().wake_by_ref();
         Poll::Pending
@@ -112,9 +113,11 @@ pub(super) fn step(callback: impl FnOnce()) -> impl Future<Output = ()> {
 }
 
 /// For an activity: makes its last callback, by which time it no longer counts as being to come.
-pub(super) fn finish(callback: impl FnOnce()) {
-    current().clear();
-    callback();
+pub(super) fn finish(callback: impl FnOnce()) -> impl Future<Output = ()> {
+    step(|| {
+        current().clear();
+        callback();
+    })
 }
 
 /// The activity that is being polled.
@@ -147,6 +150,14 @@ impl Dispatcher {
         let is_absent = matches!(state, TaskState::Absent);
         self.task.set(state);
         is_absent
+    }
+
+    /// Whether the running activity may call back.
+    #[inline]
+    fn may_go_on(&self) -> bool {
+        let mut schedule = self.schedule.borrow_mut();
+        let entry = self.running.get().and_then(|running| schedule.get(running));
+        entry.is_some_and(|entry| !entry.is_paused) && !self.is_halted.get()
     }
 
     /// Has the task look at the schedule again, if there is a task.
@@ -281,8 +292,9 @@ impl Turns {
         let goes_on = dispatcher.turn(cx.waker());
         dispatcher.is_dispatching.set(false);
 
-        let schedule = dispatcher.schedule.borrow();
+        let mut schedule = dispatcher.schedule.borrow_mut();
         if schedule.is_empty() {
+            schedule.give_room_back();
             dispatcher.task.set(TaskState::Absent);
             self.has_ended = true;
             return Poll::Ready(());
@@ -330,10 +342,21 @@ impl Drop for Turns {
             // Their destructors may queue more.
             while !dispatcher.schedule.borrow().is_empty() {
                 let all = dispatcher.schedule.borrow_mut().remove_all();
-                all.into_iter().for_each(|work| hook::contain(|| drop(work)));
+                abandon::all(all);
             }
             dispatcher.is_dispatching.set(false);
             dispatcher.task.set(TaskState::Absent);
         });
+    }
+}
+
+impl Drop for Dispatcher {
+    fn drop(&mut self) {
+        let all = self.schedule.get_mut().remove_all();
+        // Inside `block_on` this is a call of `exit`, perhaps by a callback whose state is in use.
+        if fork::is_child() || local::is_in_block_on() {
+            return std::mem::forget(all);
+        }
+        abandon::all(all);
     }
 }

@@ -26,6 +26,7 @@
 //! Whatever queues a callback panics on one of uvtask's own threads outside `block_on`, which would never run
 //! it, and in a child forked after the runtime's first use.
 
+mod abandon;
 mod bridge;
 mod child;
 mod dispatcher;

@@ -155,10 +155,16 @@ impl Schedule {
         let entry = self.entries.remove(handle.index);
         self.holds -= usize::from(entry.holds_run());
         entry.alarm.map(|alarm| self.wheel.remove(alarm));
-        if self.entries.is_empty() && self.entries.capacity() > KEPT_ROOM {
+        entry.work
+    }
+
+    /// For a schedule that is empty, between turns.
+    pub(super) fn give_room_back(&mut self) {
+        if self.entries.capacity() > KEPT_ROOM
+            || self.queues.iter().any(|queue| queue.capacity() > KEPT_ROOM)
+        {
             (self.entries, self.queues) = Default::default();
         }
-        entry.work
     }
 
     pub(super) fn remove_all(&mut self) -> Vec<Work> {

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::{fmt, io};
 
+use super::abandon::{Abandon, keep};
 use super::dispatcher::{start, step};
 use super::handler::Handler;
 use super::{Handle, Socket, next_tick};
@@ -67,7 +68,7 @@ impl Server {
     fn new(listener: Listener) -> Self {
         let server = Self(Rc::default());
         server.0.listener.replace(Some(listener.clone()));
-        let theirs = server.clone();
+        let theirs = keep(&server);
         server.0.acceptor.set(Some(start(async move { theirs.accept_all(listener).await })));
         server
     }
@@ -100,7 +101,7 @@ impl Server {
 
     fn admit(&self, socket: Socket) {
         self.0.connections.update(|count| count + 1);
-        let server = self.clone();
+        let server = keep(self);
         socket.on_leave(move || {
             server.0.connections.update(|count| count - 1);
             server.finish_closing();
@@ -141,7 +142,7 @@ impl Server {
 
     fn finish_closing(&self) {
         if !self.is_listening() && self.connections() == 0 {
-            let server = self.clone();
+            let server = keep(self);
             next_tick(move || {
                 server.0.on_error.retire();
                 server.0.on_close.emit_last(&server, ());
@@ -182,6 +183,15 @@ impl Server {
     pub fn reref(&self) -> &Self {
         self.0.acceptor.get().as_ref().map(Handle::reref);
         self
+    }
+}
+
+impl Abandon for Server {
+    fn abandon(&self) {
+        self.0.listener.take();
+        self.0.on_connection.retire();
+        self.0.on_error.retire();
+        self.0.on_close.retire();
     }
 }
 

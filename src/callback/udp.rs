@@ -7,6 +7,7 @@ use std::{fmt, io};
 
 use bytes::Bytes;
 
+use super::abandon::{Abandon, keep};
 use super::dispatcher::{start, step};
 use super::handler::Handler;
 use super::timers::when_closed;
@@ -103,7 +104,7 @@ impl Udp {
         let Some(receiver) = self.0.receiver.take() else { return };
         receiver.clear();
         self.0.socket.close();
-        let udp = self.clone();
+        let udp = keep(self);
         when_closed(move || {
             udp.0.on_message.retire();
             udp.0.on_error.retire();
@@ -142,12 +143,20 @@ impl Udp {
     }
 }
 
+impl Abandon for Udp {
+    fn abandon(&self) {
+        self.0.on_message.retire();
+        self.0.on_error.retire();
+        self.0.on_close.retire();
+    }
+}
+
 impl From<UdpSocket> for Udp {
     #[track_caller]
     fn from(socket: UdpSocket) -> Self {
         let (receiver, on_message, on_error, on_close) = Default::default();
         let udp = Self(Rc::new(Shared { socket, receiver, on_message, on_error, on_close }));
-        let theirs = udp.clone();
+        let theirs = keep(&udp);
         udp.0.receiver.set(Some(start(async move { theirs.receive_all().await })));
         udp
     }

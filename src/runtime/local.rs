@@ -43,7 +43,11 @@ pub(crate) fn enclosing_tasks() -> usize {
 
 /// Whether the calling thread can be expected to run what is queued on it.
 fn is_hosted() -> bool {
-    !thread::is_ours() || DEPTH.get() > 0
+    !thread::is_ours() || is_in_block_on()
+}
+
+pub(crate) fn is_in_block_on() -> bool {
+    DEPTH.get() > 0
 }
 
 #[derive(Default)]
@@ -78,9 +82,9 @@ impl Queue {
         queue.expect("spawn_local was called on a thread that is ending")
     }
 
-    /// Whether the calling thread is ending, and has no queue any more.
-    pub(crate) fn is_gone() -> bool {
-        LOCAL.try_with(|_| ()).is_err()
+    /// Whether the calling thread is ending, or leaving for good, and so will run no new task.
+    pub(crate) fn is_ending() -> bool {
+        IS_CANCELLING.get() || LOCAL.try_with(|_| ()).is_err()
     }
 
     pub(crate) fn push(&self, job: Job) {

@@ -14,6 +14,7 @@ use bytes::Bytes;
 pub use connect::{connect, connect_unix};
 
 use super::Handle;
+use super::abandon::{Abandon, keep};
 use super::handler::Handler;
 use super::timers::{next_tick, when_closed};
 use crate::error::{closed, invalid_input};
@@ -30,7 +31,7 @@ pub struct Socket(Rc<Shared>);
 
 struct Shared {
     /// `None` once it is destroyed.
-    transport: RefCell<Option<Transport>>,
+    transport: RefCell<Option<Rc<Transport>>>,
     reading: read::Reading,
     writing: write::Writing,
     idle: idle::Idle,
@@ -54,7 +55,14 @@ struct Events {
     gone: Handler<Socket>,
 }
 
-#[derive(Clone)]
+impl Events {
+    fn retire_all_but_the_last(&self) {
+        [&self.end, &self.drain, &self.finish, &self.timeout].into_iter().for_each(Handler::retire);
+        self.data.retire();
+        self.error.retire();
+    }
+}
+
 enum Transport {
     Tcp(TcpStream),
     Unix(UnixStream),
@@ -77,7 +85,7 @@ impl Socket {
     fn new(transport: Transport) -> Self {
         let (reads, writes) = transport.stream().directions();
         let socket = Self(Rc::new(Shared {
-            transport: RefCell::new(Some(transport)),
+            transport: RefCell::new(Some(Rc::new(transport))),
             reading: read::Reading::new(reads),
             writing: write::Writing::new(writes),
             idle: idle::Idle::default(),
@@ -197,25 +205,22 @@ impl Socket {
     }
 
     /// Stops all events but the last, and gives up the stream.
-    fn detach(&self, error: Option<io::Error>) -> Option<Transport> {
+    fn detach(&self, error: Option<io::Error>) -> Option<Rc<Transport>> {
         let transport = self.0.transport.take()?;
         self.stop_reading();
         self.stop_writing(error.as_ref());
         self.set_timeout(std::time::Duration::ZERO);
-        let (socket, had_error) = (self.clone(), error.is_some());
+        let (socket, had_error) = (keep(self), error.is_some());
         if let Some(error) = error {
             let socket = self.clone();
             next_tick(move || socket.0.events.error.emit_error(&socket, error));
         }
         when_closed(move || {
-            let Events { data, end, drain, finish, timeout, error, close, .. } = &socket.0.events;
-            [end, drain, finish, timeout].into_iter().for_each(Handler::retire);
-            data.retire();
-            error.retire();
+            socket.0.events.retire_all_but_the_last();
             // It follows even if that handler panics.
             let theirs = socket.clone();
             next_tick(move || theirs.0.events.gone.emit_last(&theirs, ()));
-            close.emit_last(&socket, had_error);
+            socket.0.events.close.emit_last(&socket, had_error);
         });
         self.0.events.leave.emit_last(self, ());
         Some(transport)
@@ -241,7 +246,7 @@ impl Socket {
 
     /// The TCP stream, if it is one and has not been destroyed, for its options.
     pub fn as_tcp(&self) -> Option<TcpStream> {
-        if let Some(Transport::Tcp(stream)) = &*self.0.transport.borrow() {
+        if let Some(Transport::Tcp(stream)) = self.0.transport.borrow().as_deref() {
             Some(stream.clone())
         } else {
             None
@@ -250,7 +255,7 @@ impl Socket {
 
     /// The Unix stream, if it is one and has not been destroyed, for its peer and to pass handles.
     pub fn as_unix(&self) -> Option<UnixStream> {
-        if let Some(Transport::Unix(stream)) = &*self.0.transport.borrow() {
+        if let Some(Transport::Unix(stream)) = self.0.transport.borrow().as_deref() {
             Some(stream.clone())
         } else {
             None
@@ -284,6 +289,19 @@ impl Socket {
             }
         };
         self.as_tcp().ok_or_else(why_not)
+    }
+}
+
+impl Abandon for Socket {
+    fn abandon(&self) {
+        let Shared { transport, reading, writing, events, .. } = &*self.0;
+        transport.take();
+        reading.abandon();
+        writing.abandon();
+        events.retire_all_but_the_last();
+        events.close.retire();
+        events.leave.retire();
+        events.gone.retire();
     }
 }
 

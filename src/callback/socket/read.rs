@@ -9,6 +9,7 @@ use std::future::pending;
 use bytes::Bytes;
 
 use super::{Socket, replace};
+use crate::callback::abandon::keep;
 use crate::callback::dispatcher::{start, step};
 use crate::callback::{Handle, next_tick};
 use crate::io::{ByteStream, HIGH_WATER};
@@ -47,6 +48,10 @@ impl Reading {
             has_ended: Cell::new(!is_readable),
             pipes,
         }
+    }
+
+    pub(super) fn abandon(&self) {
+        self.pipes.take();
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -158,7 +163,7 @@ impl Socket {
         let is_flowing = self.0.reading.flow.get() == Flow::Flowing;
         // Standard input is left for others until it is asked for.
         let is_listening = !self.0.reading.has_ended() && (is_flowing || !stream.is_standard());
-        let socket = self.clone();
+        let socket = keep(self);
         let reader = start(async move {
             match (is_listening, is_flowing) {
                 (true, true) => socket.flow(&stream).await,

@@ -8,7 +8,7 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use super::{Socket, replace};
-use crate::callback::dispatcher::{finish, start, step};
+use crate::callback::dispatcher::{start, step};
 use crate::callback::{Handle, next_tick, when};
 use crate::error::{closed, code_of, coded};
 use crate::io::{HIGH_WATER, IntoBytes};
@@ -43,6 +43,10 @@ impl Writing {
         Self { stage, writer, unfinished, needs_drain, sources }
     }
 
+    pub(super) fn abandon(&self) {
+        drop((self.unfinished.take(), self.sources.take()));
+    }
+
     pub(super) fn has_finished(&self) -> bool {
         self.stage.get() == Stage::Finished
     }
@@ -72,7 +76,9 @@ impl Socket {
     #[inline]
     fn write_as(&self, data: impl IntoBytes, done: Option<Done>) -> bool {
         let writing = &self.0.writing;
-        let sent = match &*self.0.transport.borrow() {
+        // Converting the data is the user's code, so nothing stays borrowed.
+        let transport = self.0.transport.borrow().clone();
+        let sent = match transport {
             None => Err(closed("socket")),
             Some(_) if writing.stage.get() != Stage::Open => Err(coded(
                 io::ErrorKind::BrokenPipe,
@@ -182,7 +188,7 @@ impl Socket {
                 socket.settle();
             });
         }
-        finish(|| writing.writer.set(None));
+        writing.writer.set(None);
     }
 
     fn poll_write(&self, cx: &mut Context<'_>) -> Poll<Option<(io::Result<()>, Option<Done>)>> {
