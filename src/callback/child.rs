@@ -88,7 +88,7 @@ impl Child {
         let child = self.clone();
         next_tick(move || {
             // Output that nobody reads would hold `close` up for ever.
-            child.outputs().for_each(Socket::flow_unless_paused);
+            child.outputs().for_each(Socket::resume_unless_full);
             child.count_down();
         });
         match status {
@@ -114,8 +114,8 @@ impl Child {
         self.0.pipes[0].as_ref()
     }
 
-    /// The pipe from its output, if that is one. If nobody has asked for that by the time the child ends, it is
-    /// dropped.
+    /// The pipe from its output, if that is one. As in Node, it is resumed when the child ends, and
+    /// with no handler its bytes are then dropped.
     pub fn stdout(&self) -> Option<&Socket> {
         self.0.pipes[1].as_ref()
     }

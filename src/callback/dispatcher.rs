@@ -224,7 +224,9 @@ impl Dispatcher {
         match next {
             Some((_, Work::Once(callback))) => self.call(callback),
             Some((handle, Work::Repeated(mut callback))) => {
+                self.schedule.borrow_mut().calling = handle;
                 self.call(|| callback(&handle));
+                self.schedule.borrow_mut().calling = Handle::NONE;
                 self.put_back(handle, Work::Repeated(callback));
             }
             _ => {}

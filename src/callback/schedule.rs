@@ -64,6 +64,8 @@ pub(super) struct Schedule {
     queues: [VecDeque<Handle>; 4],
     wheel: Box<Wheel<Handle>>,
     epoch: Instant,
+    /// The repeated work that is being called.
+    pub(super) calling: Handle,
     pub(super) agenda: Agenda,
 }
 
@@ -76,6 +78,7 @@ impl Schedule {
             queues: Default::default(),
             wheel: Box::new(Wheel::new()),
             epoch: Instant::now(),
+            calling: Handle::NONE,
             agenda: Agenda::new(),
         }
     }
@@ -140,13 +143,26 @@ impl Schedule {
     /// Starts a timer's period anew, and says whether it is one.
     #[inline]
     pub(super) fn arm(&mut self, handle: Handle) -> bool {
-        let Some(&mut Entry { period: period @ 1.., alarm, .. }) = self.get(handle) else {
-            return false;
-        };
-        alarm.map(|alarm| self.wheel.remove(alarm));
+        let Some(&mut Entry { period: period @ 1.., .. }) = self.get(handle) else { return false };
         let deadline = nanoseconds(self.epoch.elapsed()).saturating_add(period);
-        self.entries[handle.index].alarm = Some(self.wheel.insert(deadline, handle));
+        self.set_alarm(handle, deadline);
+        // Node queues an interval again after its callback, and so behind timers of the same length.
+        let calling = self.calling;
+        if calling != handle
+            && self
+                .get(calling)
+                .is_some_and(|entry| entry.period == period && entry.alarm.is_some())
+        {
+            self.set_alarm(calling, deadline);
+        }
         true
+    }
+
+    #[inline]
+    fn set_alarm(&mut self, handle: Handle, deadline: u64) {
+        let alarm = &mut self.entries[handle.index].alarm;
+        alarm.map(|alarm| self.wheel.remove(alarm));
+        *alarm = Some(self.wheel.insert(deadline, handle));
     }
 
     #[inline]

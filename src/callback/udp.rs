@@ -10,7 +10,6 @@ use bytes::Bytes;
 use super::abandon::{Abandon, keep};
 use super::dispatcher::{start, step};
 use super::handler::Handler;
-use super::timers::when_closed;
 use super::{Handle, next_tick, when};
 use crate::net::{ToSocketAddrs, UdpSocket};
 
@@ -105,7 +104,7 @@ impl Udp {
         receiver.clear();
         self.0.socket.close();
         let udp = keep(self);
-        when_closed(move || {
+        next_tick(move || {
             udp.0.on_message.retire();
             udp.0.on_error.retire();
             udp.0.on_close.emit_last(&udp, ());

@@ -137,13 +137,13 @@ impl Socket {
             .for_each(|pipe| pipe.is_full = is_full);
     }
 
-    fn resume_unless_full(&self) {
+    pub(in crate::callback) fn resume_unless_full(&self) {
         if !self.0.reading.pipes.borrow().iter().any(|pipe| pipe.is_full) {
             self.resume();
         }
     }
 
-    pub(in crate::callback) fn flow_unless_paused(&self) {
+    pub(super) fn flow_unless_paused(&self) {
         if !self.is_paused() {
             self.resume();
         }

@@ -142,7 +142,7 @@ impl Socket {
 
     /// Whether [`write`](Self::write) has returned `false`, and `drain` has yet to come.
     pub fn needs_drain(&self) -> bool {
-        self.0.writing.needs_drain.get()
+        self.0.writing.needs_drain.get() && self.is_writable()
     }
 
     /// Whether it can still be written to.
