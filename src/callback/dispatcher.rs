@@ -222,7 +222,7 @@ impl Dispatcher {
     fn run_next(&self, phase: Phase) {
         let next = self.schedule.borrow_mut().pop(phase);
         match next {
-            Some((_, Work::Once(callback))) => self.call(callback),
+            Some((_, Work::Once(mut callback))) => self.call(move || (*callback)()),
             Some((handle, Work::Repeated(mut callback))) => {
                 self.schedule.borrow_mut().calling = handle;
                 self.call(|| callback(&handle));

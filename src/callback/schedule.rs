@@ -2,11 +2,15 @@
 //! each method hands those back, since they may come back here.
 
 use std::collections::VecDeque;
+use std::hint::black_box;
+use std::num::NonZeroU64;
 use std::pin::Pin;
 use std::task::Waker;
 use std::time::{Duration, Instant};
 
 use slab::Slab;
+use smallbox::space::S2;
+use smallbox::{SmallBox, smallbox};
 
 use super::Handle;
 use crate::sync::agenda::Agenda;
@@ -15,12 +19,23 @@ use crate::time::wheel::{self, Wheel};
 /// Room for more entries than this is given back when none is left.
 const KEPT_ROOM: usize = 4096;
 
+const WARMED: usize = 32;
+
 pub(super) enum Work {
-    Once(Box<dyn FnOnce()>),
+    /// Most closures capture a word or two, which need no allocation.
+    Once(SmallBox<dyn FnMut(), S2>),
     /// It stays until it is cleared.
     Repeated(Box<dyn FnMut(&Handle)>),
     /// A future that calls back as it goes.
     Activity(Box<Activity>),
+}
+
+impl Work {
+    #[inline]
+    pub(super) fn once(callback: impl FnOnce() + 'static) -> Self {
+        let mut callback = Some(callback);
+        Self::Once(smallbox!(move || callback.take().map_or((), |callback| callback())))
+    }
 }
 
 pub(super) struct Activity {
@@ -43,8 +58,8 @@ pub(super) struct Entry {
     work: Option<Work>,
     /// In nanoseconds, or 0 if it is no timer.
     period: u64,
-    /// Present until the timer is due.
-    alarm: Option<wheel::Key>,
+    /// Present until the timer is called. Its key is void once the wheel has passed the deadline.
+    alarm: Option<(NonZeroU64, wheel::Key)>,
     pub(super) is_ref: bool,
     pub(super) is_paused: bool,
 }
@@ -161,8 +176,9 @@ impl Schedule {
     #[inline]
     fn set_alarm(&mut self, handle: Handle, deadline: u64) {
         let alarm = &mut self.entries[handle.index].alarm;
-        alarm.map(|alarm| self.wheel.remove(alarm));
-        *alarm = Some(self.wheel.insert(deadline, handle));
+        call_off(&mut self.wheel, *alarm);
+        *alarm = NonZeroU64::new(deadline)
+            .map(|deadline| (deadline, self.wheel.insert(deadline.get(), handle)));
     }
 
     #[inline]
@@ -170,7 +186,7 @@ impl Schedule {
         self.get(handle)?;
         let entry = self.entries.remove(handle.index);
         self.holds -= usize::from(entry.holds_run());
-        entry.alarm.map(|alarm| self.wheel.remove(alarm));
+        call_off(&mut self.wheel, entry.alarm);
         entry.work
     }
 
@@ -195,11 +211,7 @@ impl Schedule {
             return;
         }
         let due = &mut self.queues[Phase::Timer as usize];
-        let earlier = due.len();
-        self.wheel.advance(nanoseconds(self.epoch.elapsed()), |handle| due.push_back(handle));
-        for handle in due.range(earlier..) {
-            self.entries[handle.index].alarm.take().map(|alarm| self.wheel.remove(alarm));
-        }
+        self.wheel.drain(nanoseconds(self.epoch.elapsed()), |handle| due.push_back(handle));
     }
 
     pub(super) fn next_alarm(&self) -> Option<Instant> {
@@ -214,8 +226,19 @@ impl Schedule {
     /// Takes the work that is next in `phase`, unless that has been cleared or put back.
     #[inline]
     pub(super) fn pop(&mut self, phase: Phase) -> Option<(Handle, Work)> {
-        let handle = self.queues[phase as usize].pop_front()?;
-        let entry = self.get(handle).filter(|entry| entry.alarm.is_none())?;
+        let queue = &mut self.queues[phase as usize];
+        if matches!(phase, Phase::Timer) && queue.len().is_multiple_of(WARMED) {
+            // Timers come due in no order of memory, and cache misses are far cheaper side by side.
+            let entries =
+                queue.iter().take(WARMED).filter_map(|handle| self.entries.get(handle.index));
+            black_box(entries.filter(|entry| entry.is_ref && entry.work.is_some()).count());
+        }
+        let handle = queue.pop_front()?;
+        self.get(handle)?;
+        let entry = &mut self.entries[handle.index];
+        if let Phase::Timer = phase {
+            entry.alarm.take_if(|(deadline, _)| self.wheel.has_passed(deadline.get()))?;
+        }
         let work = match entry.work {
             Some(Work::Once(_)) => self.remove(handle),
             _ => entry.work.take(),
@@ -239,6 +262,13 @@ impl Schedule {
             Some(entry) => entry.work.replace(work),
             None => Some(work),
         }
+    }
+}
+
+#[inline]
+fn call_off(wheel: &mut Wheel<Handle>, alarm: Option<(NonZeroU64, wheel::Key)>) {
+    if let Some((_, key)) = alarm.filter(|(deadline, _)| !wheel.has_passed(deadline.get())) {
+        wheel.remove(key);
     }
 }
 

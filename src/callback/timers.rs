@@ -23,7 +23,7 @@ const SHORTEST: Duration = Duration::from_millis(1);
 #[inline]
 #[track_caller]
 pub fn set_timeout(delay: Duration, callback: impl FnOnce() + 'static) -> Handle {
-    let work = Work::Once(Box::new(callback));
+    let work = Work::once(callback);
     submit(|schedule| schedule.add_timer(delay.max(SHORTEST), work))
 }
 
@@ -67,6 +67,6 @@ pub(super) fn when_closed(callback: impl FnOnce() + 'static) {
 #[inline]
 #[track_caller]
 fn queue(phase: Phase, callback: impl FnOnce() + 'static) -> Handle {
-    let work = Work::Once(Box::new(callback));
+    let work = Work::once(callback);
     submit(|schedule| schedule.add_to(phase, work))
 }

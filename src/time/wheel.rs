@@ -115,6 +115,19 @@ impl<T> Wheel<T> {
 
     /// Expires every entry whose deadline is `now` or earlier, by deadline and then by age.
     pub(crate) fn advance(&mut self, now: u64, expire: impl FnMut(T)) {
+        let expired = self.unlink_until(now);
+        expired.filter_map(|index| self.entries[index as usize].value.take()).for_each(expire);
+    }
+
+    /// Like [`advance`](Self::advance), and removes those entries, so that their keys are void.
+    pub(crate) fn drain(&mut self, now: u64, mut expire: impl FnMut(T)) {
+        for index in self.unlink_until(now) {
+            self.entries[index as usize].value.take().map(&mut expire);
+            self.remove(Key(index));
+        }
+    }
+
+    fn unlink_until(&mut self, now: u64) -> impl Iterator<Item = u32> + use<T> {
         let now = now.max(self.time);
         let mut reached = Vec::new();
         while let Some((level, slot)) =
@@ -135,9 +148,7 @@ impl<T> Wheel<T> {
             deadline <= now
         });
         reached.sort_by_key(|&(deadline, _)| deadline);
-        let values =
-            reached.into_iter().filter_map(|(_, index)| self.entries[index as usize].value.take());
-        values.for_each(expire);
+        reached.into_iter().map(|(_, index)| index)
     }
 
     fn first_slot(&self) -> Option<(usize, usize)> {
