@@ -1,7 +1,13 @@
 CARGO ?= cargo
 export CARGO
 
-.PHONY: run test bench lint
+PREFIX ?= /usr/local
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+# The Cargo profile of the C library.
+PROFILE ?= c-library
+
+.PHONY: run test bench lint header install
 
 # scripts/build installs libclang if the build turns out to lack it.
 
@@ -24,3 +30,11 @@ lint:
 	$(CARGO) fmt --check
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --locked --no-deps --all-features
+
+# Writes include/uvtask.h from src/capi. A test fails if they have drifted apart.
+header:
+	UVTASK_WRITE_HEADER=1 $(CARGO) test --locked --test header
+
+# The C library: make install PREFIX=DIR, and DESTDIR to stage it.
+install:
+	@scripts/install-c-library "$(PROFILE)" "$(DESTDIR)" "$(PREFIX)" "$(LIBDIR)" "$(INCLUDEDIR)"

@@ -75,7 +75,7 @@ pub(crate) fn report(failure: Unhandled) {
 }
 
 /// The default hook. A flood of failing clients must not become a flood of output.
-fn print(failure: &Unhandled) {
+pub(crate) fn print(failure: &Unhandled) {
     const EACH_SECOND: usize = 10;
     /// When the present second began, and how many have come in it.
     static RECENT: Mutex<Option<(Instant, usize)>> = Mutex::new(None);

@@ -32,6 +32,8 @@
 
 // The layers, from the top. Each imports only from those after it.
 pub mod callback;
+#[cfg(feature = "capi")]
+mod capi;
 
 mod diagnostics;
 

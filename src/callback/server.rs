@@ -10,8 +10,8 @@ use super::abandon::{Abandon, keep};
 use super::dispatcher::{start, step};
 use super::handler::Handler;
 use super::{Handle, Socket, next_tick};
-use crate::error::{closed, invalid_input};
-use crate::net::{TcpListener, ToSocketAddrs, UnixListener};
+use crate::error::closed;
+use crate::net::{AnyListener, TcpListener, ToSocketAddrs, UnixListener};
 
 /// Listens as [`TcpListener::bind`] does, and gives each connection to `on_connection`. It is listening when it
 /// returns, and so blocks while a name is looked up.
@@ -49,7 +49,7 @@ pub struct Server(Rc<Shared>);
 #[derive(Default)]
 struct Shared {
     /// `None` once it is closed.
-    listener: RefCell<Option<Listener>>,
+    listener: RefCell<Option<AnyListener>>,
     acceptor: Cell<Option<Handle>>,
     connections: Cell<usize>,
     on_connection: Handler<Server, Socket>,
@@ -57,15 +57,9 @@ struct Shared {
     on_close: Handler<Server>,
 }
 
-#[derive(Clone, Debug)]
-enum Listener {
-    Tcp(TcpListener),
-    Unix(UnixListener),
-}
-
 impl Server {
     #[track_caller]
-    fn new(listener: Listener) -> Self {
+    fn new(listener: AnyListener) -> Self {
         let server = Self(Rc::default());
         server.0.listener.replace(Some(listener.clone()));
         let theirs = keep(&server);
@@ -78,17 +72,9 @@ impl Server {
         self
     }
 
-    async fn accept_all(&self, listener: Listener) {
+    async fn accept_all(&self, listener: AnyListener) {
         loop {
-            let accepted = match &listener {
-                Listener::Tcp(listener) => {
-                    listener.accept().await.map(|(stream, _)| Socket::from(stream))
-                }
-                Listener::Unix(listener) => {
-                    listener.accept().await.map(|(stream, _)| Socket::from(stream))
-                }
-            };
-            match accepted {
+            match listener.accept().await.map(Socket::new) {
                 Ok(socket) => step(|| self.admit(socket)).await,
                 Err(error) => {
                     let server = self.clone();
@@ -130,11 +116,8 @@ impl Server {
 
     /// Stops listening, and frees the address before it returns. Its connections go on.
     pub fn close(&self) {
-        match self.0.listener.take() {
-            Some(Listener::Tcp(listener)) => listener.close(),
-            Some(Listener::Unix(listener)) => listener.close(),
-            None => return,
-        }
+        let Some(listener) = self.0.listener.take() else { return };
+        listener.close();
         self.0.acceptor.take().inspect(Handle::clear);
         self.0.on_connection.retire();
         self.finish_closing();
@@ -166,11 +149,7 @@ impl Server {
     ///
     /// If it is closed, or is not TCP.
     pub fn local_addr(&self) -> io::Result<SocketAddr> {
-        match &*self.0.listener.borrow() {
-            Some(Listener::Tcp(listener)) => listener.local_addr(),
-            Some(Listener::Unix(_)) => Err(invalid_input("the server is not TCP")),
-            None => Err(closed("server")),
-        }
+        self.0.listener.borrow().as_ref().ok_or_else(|| closed("server"))?.local_addr()
     }
 
     /// Lets [`run`](super::run) return while it is listening.
@@ -198,14 +177,14 @@ impl Abandon for Server {
 impl From<TcpListener> for Server {
     #[track_caller]
     fn from(listener: TcpListener) -> Self {
-        Self::new(Listener::Tcp(listener))
+        Self::new(AnyListener::Tcp(listener))
     }
 }
 
 impl From<UnixListener> for Server {
     #[track_caller]
     fn from(listener: UnixListener) -> Self {
-        Self::new(Listener::Unix(listener))
+        Self::new(AnyListener::Unix(listener))
     }
 }
 

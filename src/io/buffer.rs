@@ -85,6 +85,14 @@ impl Buffer {
         bytes
     }
 
+    /// Puts `bytes` back, `offset` from the front. Every earlier position is then in the past.
+    #[cfg(feature = "capi")]
+    pub(crate) fn insert(&mut self, offset: usize, bytes: &[u8]) {
+        let at = self.start + offset.min(self.len());
+        self.taken += self.len() as u64 + 1;
+        self.bytes.splice(at..at, bytes.iter().copied());
+    }
+
     /// Has `read` append to the spare capacity of a vector, once.
     #[inline]
     pub(crate) fn fill(

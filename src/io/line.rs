@@ -12,14 +12,16 @@ pub(crate) fn is_too_long(start: &[u8], max: usize) -> bool {
     start.strip_suffix(b"\r").unwrap_or(start).len() > max
 }
 
-/// The text of `line`, without its `\n` or `\r\n`.
-pub(crate) fn decode(line: &[u8], max: usize) -> io::Result<String> {
+/// `line` without its `\n` or `\r\n`, unless that is over `max`.
+pub(crate) fn trim(line: &[u8], max: usize) -> io::Result<&[u8]> {
     let line =
         line.strip_suffix(b"\n").map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line));
-    if line.len() > max {
-        return Err(over_limit("line", max));
-    }
-    str::from_utf8(line).map(str::to_owned).map_err(|error| not_utf8("line", error))
+    if line.len() > max { Err(over_limit("line", max)) } else { Ok(line) }
+}
+
+/// The text of `line`, [trimmed](trim).
+pub(crate) fn decode(line: &[u8], max: usize) -> io::Result<String> {
+    str::from_utf8(trim(line, max)?).map(str::to_owned).map_err(|error| not_utf8("line", error))
 }
 
 /// `piece`, which ends with its delimiter, unless it is over `max`.

@@ -207,6 +207,25 @@ impl ByteStream {
             .await
     }
 
+    /// Like [`read_line`](Self::read_line), for any bytes, and with the ending.
+    #[cfg(feature = "capi")]
+    pub(crate) async fn read_raw_line(&self, max: usize) -> io::Result<Option<Bytes>> {
+        let take = |bytes: &[u8]| line::trim(bytes, max).map(|_| Bytes::copy_from_slice(bytes));
+        self.core.read_delimited(b'\n', |start| line::is_too_long(start, max), take).await
+    }
+
+    /// Puts bytes that were read back, `offset` from the front of what is unread. No parser may be running.
+    #[cfg(feature = "capi")]
+    pub(crate) fn unread(&self, offset: usize, bytes: &[u8]) {
+        let mut received = crate::lock::lock(self.core.inbox());
+        if self.core.uv.promise().reclaim(&mut received).is_ok() {
+            received.buffer.insert(offset, bytes);
+        }
+        let readers = received.readiness.waiters.take();
+        drop(received);
+        readers.wake();
+    }
+
     /// Buffers up to `count` bytes, and gives how many there are: fewer only if the stream has ended.
     pub(crate) fn read_ahead(&self, count: usize) -> impl Future<Output = io::Result<usize>> {
         self.core.receive(move |received, fd| {

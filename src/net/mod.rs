@@ -2,6 +2,7 @@
 
 mod acceptor;
 mod address;
+mod any;
 mod connect;
 mod incoming;
 mod listener;
@@ -12,6 +13,7 @@ mod udp;
 mod unix;
 
 pub use address::{Service, ToSocketAddrs};
+pub(crate) use any::{AnyListener, AnyStream};
 pub use incoming::Incoming;
 pub use listener::TcpListener;
 pub use lookup::{Family, NameInfo, lookup_addr, lookup_host, lookup_host_with};

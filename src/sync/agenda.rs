@@ -43,6 +43,12 @@ impl Agenda {
         self.0.with(|state, _| state.list(index));
     }
 
+    /// Does what the bell of `index` would.
+    #[cfg(feature = "capi")]
+    pub(crate) fn ring(&self, index: usize) {
+        ring(&self.0, index);
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.0.read(|state| state.order.len())
     }
@@ -75,10 +81,13 @@ impl Wake for Bell {
     }
 
     fn wake_by_ref(self: &Arc<Self>) {
-        let Some(agenda) = self.agenda.upgrade() else { return };
-        agenda.with(|state, later| {
-            state.list(self.index);
-            state.waker.take().into_iter().for_each(|waker| later.wake(waker));
-        });
+        self.agenda.upgrade().inspect(|agenda| ring(agenda, self.index));
     }
+}
+
+fn ring(agenda: &Monitor<State>, index: usize) {
+    agenda.with(|state, later| {
+        state.list(index);
+        state.waker.take().into_iter().for_each(|waker| later.wake(waker));
+    });
 }

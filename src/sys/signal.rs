@@ -31,15 +31,27 @@ impl Disposition {
     }
 }
 
-/// While this lives, its thread gets no signals.
+/// While this lives, its thread gets none of those signals.
 pub(crate) struct Blocked(libc::sigset_t);
 
 impl Blocked {
     pub(crate) fn all() -> Self {
+        Self::all_but(&[])
+    }
+
+    /// Blocking one that the thread itself causes would keep the host's handler from running.
+    pub(crate) fn asynchronous() -> Self {
+        use libc::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+
+        Self::all_but(&[SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP])
+    }
+
+    fn all_but(exceptions: &[c_int]) -> Self {
         // SAFETY: all zeroes is a valid `sigset_t`, and each pointer is to a local.
         unsafe {
             let (mut all, mut before) = mem::zeroed();
             libc::sigfillset(&raw mut all);
+            exceptions.iter().for_each(|&number| _ = libc::sigdelset(&raw mut all, number));
             libc::pthread_sigmask(libc::SIG_BLOCK, &raw const all, &raw mut before);
             Self(before)
         }

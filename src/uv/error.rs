@@ -9,7 +9,7 @@ use crate::error::{code_of, coded};
 
 /// A libuv error code. It is negative, and `-errno` where there is an `errno`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Code(pub(super) c_int);
+pub(crate) struct Code(pub(crate) c_int);
 
 impl Code {
     pub(crate) const CANCELLED: Self = Self(libuv::uv_errno_t_UV_ECANCELED);
@@ -49,19 +49,34 @@ impl Code {
     }
 
     fn name(self) -> &'static str {
-        // `uv_err_name` leaks a string for each code that it does not know.
-        if self.text(libuv::uv_err_name_r).starts_with("Unknown") {
+        self.c_name().to_str().unwrap_or("UNKNOWN")
+    }
+
+    /// libuv's own calls leak a string for each code that they do not know.
+    fn is_known(self) -> bool {
+        !self.text(libuv::uv_err_name_r).starts_with("Unknown")
+    }
+
+    pub(crate) fn c_name(self) -> &'static CStr {
+        match self.0.wrapping_neg() {
+            // SAFETY: for a known code the result is a string literal.
+            _ if self.is_known() => unsafe { CStr::from_ptr(libuv::uv_err_name(self.0)) },
             // This crate can meet a few that libuv has no name for.
-            return match self.0.wrapping_neg() {
-                libc::ECHILD => "ECHILD",
-                libc::EDQUOT => "EDQUOT",
-                libc::ESTALE => "ESTALE",
-                libc::ETOOMANYREFS => "ETOOMANYREFS",
-                _ => "UNKNOWN",
-            };
+            libc::ECHILD => c"ECHILD",
+            libc::EDQUOT => c"EDQUOT",
+            libc::ESTALE => c"ESTALE",
+            libc::ETOOMANYREFS => c"ETOOMANYREFS",
+            _ => c"UNKNOWN",
         }
-        // SAFETY: for a known code the result is a string literal.
-        unsafe { CStr::from_ptr(libuv::uv_err_name(self.0)) }.to_str().unwrap_or("UNKNOWN")
+    }
+
+    #[cfg(feature = "capi")]
+    pub(crate) fn c_message(self) -> &'static CStr {
+        match self.is_known() {
+            // SAFETY: for a known code the result is a string literal.
+            true => unsafe { CStr::from_ptr(libuv::uv_strerror(self.0)) },
+            false => self.c_name(),
+        }
     }
 
     fn text(self, write: unsafe extern "C" fn(c_int, *mut c_char, usize) -> *mut c_char) -> String {

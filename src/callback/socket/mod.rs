@@ -17,9 +17,9 @@ use super::Handle;
 use super::abandon::{Abandon, keep};
 use super::handler::Handler;
 use super::timers::{next_tick, when_closed};
-use crate::error::{closed, invalid_input};
+use crate::error::closed;
 use crate::io::ByteStream;
-use crate::net::{TcpStream, UnixStream};
+use crate::net::{AnyStream, TcpStream, UnixStream};
 
 /// A byte stream with Node's events: a connection, a pipe or a standard stream.
 ///
@@ -31,7 +31,7 @@ pub struct Socket(Rc<Shared>);
 
 struct Shared {
     /// `None` once it is destroyed.
-    transport: RefCell<Option<Rc<Transport>>>,
+    transport: RefCell<Option<Rc<AnyStream>>>,
     reading: read::Reading,
     writing: write::Writing,
     idle: idle::Idle,
@@ -63,27 +63,10 @@ impl Events {
     }
 }
 
-enum Transport {
-    Tcp(TcpStream),
-    Unix(UnixStream),
-    Other(ByteStream),
-}
-
-impl Transport {
-    #[inline]
-    fn stream(&self) -> &ByteStream {
-        match self {
-            Self::Tcp(stream) => stream,
-            Self::Unix(stream) => stream,
-            Self::Other(stream) => stream,
-        }
-    }
-}
-
 impl Socket {
     #[track_caller]
-    fn new(transport: Transport) -> Self {
-        let (reads, writes) = transport.stream().directions();
+    pub(super) fn new(transport: AnyStream) -> Self {
+        let (reads, writes) = transport.directions();
         let socket = Self(Rc::new(Shared {
             transport: RefCell::new(Some(Rc::new(transport))),
             reading: read::Reading::new(reads),
@@ -98,7 +81,7 @@ impl Socket {
     }
 
     fn stream(&self) -> Option<ByteStream> {
-        self.0.transport.borrow().as_ref().map(|transport| transport.stream().clone())
+        self.0.transport.borrow().as_ref().map(|transport| ByteStream::clone(transport))
     }
 
     /// Calls `handler` with the bytes as they come. Unless the socket has been paused, this starts the flow.
@@ -196,7 +179,7 @@ impl Socket {
 
     fn destroy_as(&self, error: Option<io::Error>, resets: bool) {
         let Some(transport) = self.detach(error) else { return };
-        match transport.stream() {
+        match &transport {
             // The rest of the program goes on using those.
             stream if stream.is_standard() => {}
             stream if resets || stream.queued_bytes() > 0 => stream.close_reset(),
@@ -205,7 +188,7 @@ impl Socket {
     }
 
     /// Stops all events but the last, and gives up the stream.
-    fn detach(&self, error: Option<io::Error>) -> Option<Rc<Transport>> {
+    fn detach(&self, error: Option<io::Error>) -> Option<Rc<AnyStream>> {
         let transport = self.0.transport.take()?;
         self.stop_reading();
         self.stop_writing(error.as_ref());
@@ -241,25 +224,17 @@ impl Socket {
     /// If it has been destroyed.
     pub fn into_stream(self) -> io::Result<ByteStream> {
         self.leave_writes_to_stream();
-        Ok(self.detach(None).ok_or_else(|| closed("socket"))?.stream().clone())
+        self.detach(None).map(|stream| ByteStream::clone(&stream)).ok_or_else(|| closed("socket"))
     }
 
     /// The TCP stream, if it is one and has not been destroyed, for its options.
     pub fn as_tcp(&self) -> Option<TcpStream> {
-        if let Some(Transport::Tcp(stream)) = self.0.transport.borrow().as_deref() {
-            Some(stream.clone())
-        } else {
-            None
-        }
+        self.tcp().ok()
     }
 
     /// The Unix stream, if it is one and has not been destroyed, for its peer and to pass handles.
     pub fn as_unix(&self) -> Option<UnixStream> {
-        if let Some(Transport::Unix(stream)) = self.0.transport.borrow().as_deref() {
-            Some(stream.clone())
-        } else {
-            None
-        }
+        self.0.transport.borrow().as_ref()?.unix().ok().cloned()
     }
 
     /// The address of this end.
@@ -281,14 +256,7 @@ impl Socket {
     }
 
     fn tcp(&self) -> io::Result<TcpStream> {
-        let why_not = || {
-            if self.is_destroyed() {
-                closed("socket")
-            } else {
-                invalid_input("the socket is not TCP")
-            }
-        };
-        self.as_tcp().ok_or_else(why_not)
+        self.0.transport.borrow().as_ref().ok_or_else(|| closed("socket"))?.tcp().cloned()
     }
 }
 
@@ -310,7 +278,7 @@ macro_rules! from_streams {
         impl From<$stream> for Socket {
             #[track_caller]
             fn from(stream: $stream) -> Self {
-                Self::new(Transport::$variant(stream))
+                Self::new(AnyStream::$variant(stream))
             }
         }
     )*};

@@ -85,7 +85,7 @@ impl Socket {
                 -libc::EPIPE,
                 "the socket's writing side has ended",
             )),
-            Some(transport) => Ok(transport.stream().send(data)),
+            Some(transport) => Ok(transport.send(data)),
         };
         let task = sent.unwrap_or_else(|error| Task::ready(Err(error)));
         self.note_activity();
@@ -137,7 +137,7 @@ impl Socket {
 
     /// How many written bytes are not yet in the kernel. Node calls it `writableLength`.
     pub fn queued_bytes(&self) -> usize {
-        self.0.transport.borrow().as_ref().map_or(0, |transport| transport.stream().queued_bytes())
+        self.0.transport.borrow().as_ref().map_or(0, |transport| transport.queued_bytes())
     }
 
     /// Whether [`write`](Self::write) has returned `false`, and `drain` has yet to come.

@@ -1,0 +1,85 @@
+//! Tasks made of other tasks.
+
+use std::sync::Arc;
+use std::{io, mem};
+
+use super::boundary::{items, limit, own_task, share_task, start};
+use super::take::Value;
+use super::task::{Failure, Observer, Outcome, uvt_task_t};
+use crate::combine::{race_all, try_concurrently_all};
+use crate::error::invalid_input;
+use crate::time::TimeoutExt;
+
+/// Takes over one reference to `task`, and gives a task that ends as that does, with its result, or else with
+/// UVT_ETIMEDOUT after `timeout_ms`. Then that reference is freed, so a read loses nothing, and work runs on. A negative
+/// timeout is none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uvt_task_timeout(
+    task: *mut uvt_task_t,
+    timeout_ms: i64,
+) -> *mut uvt_task_t {
+    start(|| {
+        // SAFETY: the caller gives up a reference.
+        let task = unsafe { own_task(task) }?;
+        let limited = forward(task).timeout(limit(timeout_ms));
+        Ok(uvt_task_t::running(async { limited.await? }))
+    })
+}
+
+async fn forward(task: Arc<uvt_task_t>) -> Outcome {
+    Observer::new(&*task).await;
+    task.with_outcome(|outcome| {
+        outcome
+            .as_mut()
+            .map(|value| mem::replace(value, Value::Taken))
+            .map_err(|failure| failure.copy())
+    })?
+}
+
+/// A task that succeeds once any of `tasks` has ended, well or not. `uvt_task_take_int` gives that one's index. The caller
+/// keeps its references, and the others go on. With no task it fails with UVT_EINVAL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uvt_task_race(
+    tasks: *const *mut uvt_task_t,
+    count: usize,
+) -> *mut uvt_task_t {
+    start(|| {
+        // SAFETY: the caller has that many tasks.
+        let tasks = unsafe { share_all(tasks, count) }?;
+        let runner = |(task, index)| async move {
+            Observer::new(task).await;
+            index
+        };
+        let race = race_all(tasks.into_iter().zip(0..).map(runner));
+        Ok(uvt_task_t::running(async {
+            Ok(Value::Number(race.await.ok_or_else(|| invalid_input("there is no task to race"))?))
+        }))
+    })
+}
+
+/// A task that succeeds once all of `tasks` have, or fails as soon as one does. The caller keeps its references, and takes
+/// the results from those.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn uvt_task_all(
+    tasks: *const *mut uvt_task_t,
+    count: usize,
+) -> *mut uvt_task_t {
+    async fn check(task: Arc<uvt_task_t>) -> Result<(), Failure> {
+        Observer::new(&*task).await;
+        task.with_outcome(|outcome| outcome.as_ref().map(drop).map_err(Failure::copy))?
+    }
+
+    start(|| {
+        // SAFETY: the caller has that many tasks.
+        let all = try_concurrently_all(unsafe { share_all(tasks, count) }?.into_iter().map(check));
+        Ok(uvt_task_t::running(async { all.await.map(Value::nothing) }))
+    })
+}
+
+unsafe fn share_all(
+    tasks: *const *mut uvt_task_t,
+    count: usize,
+) -> io::Result<Vec<Arc<uvt_task_t>>> {
+    // SAFETY: the caller has that many tasks.
+    unsafe { items(tasks, count)?.iter().map(|&task| share_task(task)).collect() }
+}
