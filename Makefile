@@ -18,12 +18,17 @@ run:
 
 test:
 	@scripts/build --examples
+	@command -v pkg-config >/dev/null || scripts/apt-install pkg-config
 	$(CARGO) test --locked
 
 # All rows, or some: make bench ROW="2 6"
-bench:
+bench: target/c-bench/echo
 	@scripts/build --profile bench --bench speed
 	$(CARGO) bench --locked --bench speed -- $(ROW)
+
+target/c-bench/echo: benches/speed/contenders/uvtask/echo.c Cargo.lock $(shell find src uv-shim -type f)
+	$(MAKE) install DESTDIR= PREFIX="$(CURDIR)/$(@D)"
+	$(CC) -O2 -Wall -Wextra $< -o $@ -I$(@D)/include -L$(@D)/lib -luvtask -Wl,-rpath,'$$ORIGIN/lib'
 
 lint:
 	@scripts/build --examples

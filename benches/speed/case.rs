@@ -37,6 +37,8 @@ pub(crate) enum Setup {
     NoBusyPoll,
     /// The contender and the load generator share one core.
     OneCore,
+    /// uvtask's server is `echo.c`, on the C library.
+    ThroughC,
 }
 
 /// How a sample becomes a figure.

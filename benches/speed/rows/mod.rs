@@ -1,5 +1,6 @@
 //! Every case that is measured, with its target.
 
+mod c_library;
 mod callbacks;
 mod network;
 mod scheduling;
@@ -26,6 +27,7 @@ pub(crate) fn all() -> Vec<Case> {
         system::small_files(),
         callbacks::sockets(),
         callbacks::timers_and_immediates(),
+        c_library::sockets(),
         sync::primitives(),
         sync::coordination(),
         system::files(),

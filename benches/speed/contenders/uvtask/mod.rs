@@ -6,6 +6,8 @@ mod system;
 
 use std::io;
 use std::net::SocketAddr;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::time::Duration;
 
 use uvtask::net::{TcpListener, TcpStream, UdpSocket};
@@ -21,11 +23,18 @@ use crate::workload::Workload;
 
 pub(super) fn run(case: &Case, timing: Timing) -> io::Result<Sample> {
     match case.work {
+        _ if case.setup == Setup::ThroughC => Err(become_c_server()),
         Work::Served(Load::CallbackEcho { .. }) => callback::serve(callback::echo),
         Work::Served(Load::Piped) => callback::serve(callback::pipe),
         Work::InProcess(Workload::Callbacks(work)) => callback::measure(work, timing),
         work => run_with_toolkit(Uvtask::start(case.setup)?, work, timing),
     }
+}
+
+/// Returns only if the server does not start.
+fn become_c_server() -> io::Error {
+    let error = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/target/c-bench/echo")).exec();
+    io::Error::new(error.kind(), format!("the C server, which `make bench` builds: {error}"))
 }
 
 #[derive(Clone, Copy)]

@@ -1,0 +1,45 @@
+/* An echo server on the C library, which honours backpressure. `make bench` builds it. */
+
+#include <stdio.h>
+#include <unistd.h>
+#include <uvtask.h>
+
+static void on_data(uvt_task_t *task, int status, void *stream);
+
+static void on_sent(uvt_task_t *task, int status, void *stream) {
+  (void)task;
+  if (status < 0)
+    uvt_stream_free(stream);
+  else
+    uvt_task_then(uvt_stream_recv(stream), NULL, on_data, stream);
+}
+
+static void on_data(uvt_task_t *task, int status, void *stream) {
+  char *data;
+  size_t length;
+  if (status < 0 || uvt_task_take_bytes(task, &data, &length) < 0) {
+    uvt_stream_free(stream);
+    return;
+  }
+  uvt_task_then(uvt_stream_send(stream, data, length), NULL, on_sent, stream);
+  uvt_free(data);
+}
+
+static void on_connection(uvt_task_t *task, int status, void *listener) {
+  uvt_stream_t *stream;
+  if (status < 0 || uvt_task_take_stream(task, &stream) < 0) return;
+  uvt_task_then(uvt_stream_recv(stream), NULL, on_data, stream);
+  uvt_task_then(uvt_listener_accept(listener), NULL, on_connection, listener);
+}
+
+int main(void) {
+  uvt_listener_t *listener;
+  uvt_addr_t address;
+  if (uvt_tcp_listen("127.0.0.1", 0, &listener) < 0) return 1;
+  if (uvt_listener_local_addr(listener, &address) < 0) return 1;
+  printf("%d %d\n", address.port, (int)getpid());
+  fflush(stdout);
+  uvt_task_then(uvt_listener_accept(listener), NULL, on_connection, listener);
+  uvt_run(NULL);
+  return 1;
+}
