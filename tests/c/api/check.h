@@ -67,7 +67,10 @@ static inline void check_int(const char *file, int line, const char *what, uvt_t
   int64_t number;
   check_code(file, line, what, uvt_task_wait(task, FOREVER), 0);
   check_code(file, line, what, uvt_task_take_int(task, &number), 0);
-  check_code(file, line, what, (int)number, expected);
+  if (number != expected) {
+    fprintf(stderr, "%s:%d: %s gave %lld, not %d\n", file, line, what, (long long)number, expected);
+    exit(1);
+  }
   uvt_task_free(task);
 }
 

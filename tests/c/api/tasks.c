@@ -121,14 +121,17 @@ static void a_race_is_won_by_a_failure_too(void) {
 }
 
 static void a_race_is_decided_while_nobody_waits(void) {
-  pending_t slow = pending(), fast = pending();
-  uvt_task_t *tasks[] = {slow.task, fast.task}, *race = uvt_task_race(tasks, 2);
-  resolve(fast.promise);
-  CHECK_DONE(fast.task);
-  CHECK_DONE(uvt_sleep(30));
-  resolve(slow.promise);
-  CHECK_INT(race, 1);
-  CHECK_DONE(slow.task);
+  /* In rounds, since a winner picked among all that have ended is right half the time. */
+  for (int round = 0; round < 16; round++) {
+    pending_t slow = pending(), fast = pending();
+    uvt_task_t *tasks[] = {slow.task, fast.task}, *race = uvt_task_race(tasks, 2);
+    resolve(fast.promise);
+    CHECK_DONE(fast.task);
+    CHECK_DONE(uvt_sleep(5));
+    resolve(slow.promise);
+    CHECK_INT(race, 1);
+    CHECK_DONE(slow.task);
+  }
 }
 
 static void all_leaves_the_results_in_its_tasks(void) {
