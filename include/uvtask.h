@@ -345,14 +345,16 @@ void uvt_child_free(struct uvt_child_t *child);
 /**
  * Takes over one reference to `task`, and gives a task that ends as that does, with its result, or else with
  * UVT_ETIMEDOUT after `timeout_ms`. Then that reference is freed, so a read loses nothing, and work runs on. A negative
- * timeout is none.
+ * timeout is none. Cancelling the new task cancels `task`.
+ * Timeouts, races and `uvt_task_all` nest at most 128 deep, and past that fail with UVT_EINVAL.
  */
 struct uvt_task_t *uvt_task_timeout(struct uvt_task_t *task,
                                     int64_t timeout_ms);
 
 /**
  * A task that succeeds once any of `tasks` has ended, well or not. `uvt_task_take_int` gives that one's index. The caller
- * keeps its references, and the others go on. With no task it fails with UVT_EINVAL.
+ * keeps its references, and the others go on. Of several that have ended before the call, it picks any. With no task it
+ * fails with UVT_EINVAL.
  */
 struct uvt_task_t *uvt_task_race(struct uvt_task_t *const *tasks,
                                  size_t count);
@@ -464,7 +466,7 @@ int uvt_listener_local_addr(const struct uvt_listener_t *listener,
                             struct uvt_addr_t *address);
 
 /**
- * Frees the address, and ends pending and later accepts with UVT_ECANCELED. The listener must still be freed.
+ * Stops listening, and ends pending and later accepts with UVT_ECANCELED. The listener must still be freed.
  */
 int uvt_listener_close(const struct uvt_listener_t *listener);
 
@@ -508,7 +510,8 @@ void uvt_promise_free(struct uvt_promise_t *promise);
 
 /**
  * Calls `work` on a thread of the blocking pool. `context` must stay valid until the task has ended, even if it is
- * cancelled; freeing the task, or a timeout, does not stop the work.
+ * cancelled; freeing the task, or a timeout, does not stop the work. It runs with asynchronous signals blocked, which a
+ * child of `system` or `popen` would inherit; `uvt_spawn` clears them.
  */
 struct uvt_task_t *uvt_queue_work(uvt_work_t work,
                                   void *context);
@@ -520,7 +523,8 @@ bool uvt_is_cancelled(void);
 
 /**
  * Takes over one reference to `task`, and calls `callback` exactly once, when that has ended: never inside this call, and
- * only on the thread that runs `queue`. If this call fails, the reference is still the caller's.
+ * only on the thread that runs `queue`. It fails only for a NULL task or callback, or in a forked child, and then the
+ * reference is still the caller's.
  */
 int uvt_task_then(struct uvt_task_t *task,
                   const struct uvt_queue_t *queue,
@@ -542,7 +546,8 @@ int uvt_task_then_unref(struct uvt_task_t *task,
 int uvt_run(const struct uvt_queue_t *queue);
 
 /**
- * Like `uvt_run`, but runs only the callbacks that are ready, and does not wait. It gives UVT_PENDING if more are to come.
+ * Like `uvt_run`, but runs only the callbacks that are ready, and does not wait. It gives UVT_PENDING if more are to come,
+ * unref'd ones aside.
  */
 int uvt_run_nowait(const struct uvt_queue_t *queue);
 
@@ -565,12 +570,13 @@ int uvt_queue_new(struct uvt_queue_t **queue);
 
 /**
  * Cancels the tasks of the queue's pending callbacks, calls those on this thread, and frees the queue. So it waits for work
- * that has begun. If the queue is being run, it fails with UVT_EBUSY and changes nothing. NULL is ignored.
+ * that has begun. If the queue is being run, it fails with UVT_EBUSY and changes nothing. NULL is ignored: the default
+ * queue is never freed.
  */
 int uvt_queue_free(struct uvt_queue_t *queue);
 
 /**
- * Installs a handler for the signal `number`. This library's threads block signals, so one of the host's must not. Free the
+ * Installs a handler for the signal `number`. At least one of the host's threads must leave it unblocked. Free the
  * watcher with `uvt_signal_free`.
  */
 int uvt_signal_new(int number,
@@ -611,8 +617,9 @@ int uvt_stream_queued_bytes(const struct uvt_stream_t *stream, size_t *count);
 struct uvt_task_t *uvt_stream_shutdown(const struct uvt_stream_t *stream);
 
 /**
- * Ends pending and later reads, and later sends, with UVT_ECANCELED. What has been sent is still delivered; `uvt_drain` waits
- * for that. The stream must still be freed.
+ * Ends reads, `uvt_stream_writable` and later sends with UVT_ECANCELED. What has been sent is still delivered, and those
+ * sends stay pending meanwhile; `uvt_drain` waits for that. A peer that goes on writing is reset 2 s after it has all.
+ * The stream must still be freed.
  */
 int uvt_stream_close(const struct uvt_stream_t *stream);
 
@@ -707,7 +714,7 @@ int uvt_stream_share_fd(const struct uvt_stream_t *stream);
 
 /**
  * A task for whatever bytes come next, for `uvt_task_take_bytes`. At the end of the stream it fails with UVT_EOF. Bytes that
- * are not taken stay in the stream.
+ * are not taken stay in the stream. Reads are served in the order of their calls, so free one that is no longer wanted.
  */
 struct uvt_task_t *uvt_stream_recv(const struct uvt_stream_t *stream);
 
@@ -913,7 +920,7 @@ int uvt_udp_set_membership(const struct uvt_udp_t *udp,
                            bool joins);
 
 /**
- * Frees the port, and ends pending and later receives with UVT_ECANCELED. The socket must still be freed.
+ * Gives up the port, and ends pending and later receives with UVT_ECANCELED. The socket must still be freed.
  */
 int uvt_udp_close(const struct uvt_udp_t *udp);
 

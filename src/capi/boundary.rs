@@ -21,6 +21,12 @@ fn guard<T>(call: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     thread::shun_signals();
     // C goes back to its queue between calls, so it needs no budget to be fair.
     budget::refill();
+    catch(call)
+}
+
+/// Makes an error of a panic.
+#[inline]
+pub(super) fn catch<T>(call: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     panic::catch_unwind(AssertUnwindSafe(call))
         .unwrap_or_else(|payload| Err(io::Error::other(hook::panic_message(&payload).to_owned())))
 }

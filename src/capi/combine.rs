@@ -1,18 +1,24 @@
 //! Tasks made of other tasks.
 
+use std::future::pending;
 use std::sync::Arc;
 use std::{io, mem};
+
+use futures_util::future::Either;
+use futures_util::stream::{FuturesUnordered, StreamExt};
 
 use super::boundary::{items, limit, own_task, share_task, start};
 use super::take::Value;
 use super::task::{Failure, Observer, Outcome, uvt_task_t};
 use crate::combine::{race_all, try_concurrently_all};
 use crate::error::invalid_input;
+use crate::runtime;
 use crate::time::TimeoutExt;
 
 /// Takes over one reference to `task`, and gives a task that ends as that does, with its result, or else with
 /// UVT_ETIMEDOUT after `timeout_ms`. Then that reference is freed, so a read loses nothing, and work runs on. A negative
-/// timeout is none.
+/// timeout is none. Cancelling the new task cancels `task`.
+/// Timeouts, races and `uvt_task_all` nest at most 128 deep, and past that fail with UVT_EINVAL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_task_timeout(
     task: *mut uvt_task_t,
@@ -21,8 +27,18 @@ pub unsafe extern "C" fn uvt_task_timeout(
     start(|| {
         // SAFETY: the caller gives up a reference.
         let task = unsafe { own_task(task) }?;
-        let limited = forward(task).timeout(limit(timeout_ms));
-        Ok(uvt_task_t::running(async { limited.await? }))
+        runtime::event_loop()?;
+        let result = forward(Arc::clone(&task));
+        if timeout_ms <= 0 {
+            return uvt_task_t::wrapping(
+                task,
+                async move { result.timeout(limit(timeout_ms)).await? },
+            );
+        }
+        // These are polled in the order in which they were woken, so the first wins however late anybody looks.
+        let expiry = async move { pending().timeout(limit(timeout_ms)).await? };
+        let mut rivals = FuturesUnordered::from_iter([Either::Left(result), Either::Right(expiry)]);
+        uvt_task_t::wrapping(task, async move { rivals.select_next_some().await })
     })
 }
 
@@ -37,7 +53,8 @@ async fn forward(task: Arc<uvt_task_t>) -> Outcome {
 }
 
 /// A task that succeeds once any of `tasks` has ended, well or not. `uvt_task_take_int` gives that one's index. The caller
-/// keeps its references, and the others go on. With no task it fails with UVT_EINVAL.
+/// keeps its references, and the others go on. Of several that have ended before the call, it picks any. With no task it
+/// fails with UVT_EINVAL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_task_race(
     tasks: *const *mut uvt_task_t,
@@ -50,10 +67,10 @@ pub unsafe extern "C" fn uvt_task_race(
             Observer::new(task).await;
             index
         };
-        let race = race_all(tasks.into_iter().zip(0..).map(runner));
-        Ok(uvt_task_t::running(async {
+        uvt_task_t::made_of(tasks, |tasks| async move {
+            let race = race_all(tasks.into_iter().zip(0..).map(runner));
             Ok(Value::Number(race.await.ok_or_else(|| invalid_input("there is no task to race"))?))
-        }))
+        })
     })
 }
 
@@ -71,8 +88,10 @@ pub unsafe extern "C" fn uvt_task_all(
 
     start(|| {
         // SAFETY: the caller has that many tasks.
-        let all = try_concurrently_all(unsafe { share_all(tasks, count) }?.into_iter().map(check));
-        Ok(uvt_task_t::running(async { all.await.map(Value::nothing) }))
+        uvt_task_t::made_of(unsafe { share_all(tasks, count) }?, |tasks| {
+            let all = try_concurrently_all(tasks.into_iter().map(check));
+            async { all.await.map(Value::nothing) }
+        })
     })
 }
 

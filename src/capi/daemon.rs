@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::time::Duration;
 
 use super::boundary::{Export, Opaque, given, items, limit, output, status};
+use super::deferral::call_when_unlocked;
 use super::task::UVT_PENDING;
 use crate::error::invalid_input;
 use crate::hook::{self, Unhandled};
@@ -59,8 +60,9 @@ pub unsafe extern "C" fn uvt_set_error_hook(hook: uvt_error_hook_t, context: *mu
         hook::set_error_hook(move |failure| {
             let Some(hook) = hook else { return hook::print(failure) };
             let message = CString::new(failure.to_string().replace('\0', " ")).unwrap_or_default();
+            let code = code_of(failure);
             // SAFETY: the caller gave this function and context, and the message outlives the call.
-            unsafe { hook(code_of(failure), message.as_ptr(), context.get()) };
+            call_when_unlocked(move || unsafe { hook(code, message.as_ptr(), context.get()) });
         });
         Ok(())
     })

@@ -132,7 +132,7 @@ pub extern "C" fn uvt_listener_local_addr(
     output(address, || Ok(given(listener)?.listener.local_addr()?.into()))
 }
 
-/// Frees the address, and ends pending and later accepts with UVT_ECANCELED. The listener must still be freed.
+/// Stops listening, and ends pending and later accepts with UVT_ECANCELED. The listener must still be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_listener_close(listener: Option<&uvt_listener_t>) -> c_int {
     status(|| given(listener).map(uvt_listener_t::close))

@@ -8,6 +8,7 @@ mod boundary;
 mod child;
 mod combine;
 mod daemon;
+mod deferral;
 mod files;
 mod listener;
 mod names;

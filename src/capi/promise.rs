@@ -64,7 +64,8 @@ pub extern "C" fn uvt_promise_free(promise: Option<Box<uvt_promise_t>>) {
 pub type uvt_work_t = Option<unsafe extern "C" fn(context: *mut c_void) -> c_int>;
 
 /// Calls `work` on a thread of the blocking pool. `context` must stay valid until the task has ended, even if it is
-/// cancelled; freeing the task, or a timeout, does not stop the work.
+/// cancelled; freeing the task, or a timeout, does not stop the work. It runs with asynchronous signals blocked, which a
+/// child of `system` or `popen` would inherit; `uvt_spawn` clears them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_queue_work(work: uvt_work_t, context: *mut c_void) -> *mut uvt_task_t {
     start(|| {

@@ -11,7 +11,7 @@ use crate::signal::{Signal, SignalKind};
 /// A watcher of one signal. Any thread may use it.
 pub struct uvt_signal_t(Signal);
 
-/// Installs a handler for the signal `number`. This library's threads block signals, so one of the host's must not. Free the
+/// Installs a handler for the signal `number`. At least one of the host's threads must leave it unblocked. Free the
 /// watcher with `uvt_signal_free`.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_signal_new(

@@ -5,11 +5,13 @@ use std::ffi::{c_char, c_int};
 use std::io;
 use std::mem::{self, MaybeUninit};
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Wake, Waker};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::task::{Context, Poll, Wake, Waker, ready};
 
-use super::boundary::{Export, given, limit, number, output, own_task, share_task, status};
+use super::boundary::{Export, catch, given, limit, number, output, own_task, share_task, status};
+use super::deferral::Deferral;
 use super::take::Value;
+use crate::error::invalid_input;
 use crate::lock::lock;
 use crate::runtime;
 use crate::runtime::choice::{self, Stage};
@@ -47,7 +49,22 @@ impl<E: Into<io::Error>> From<E> for Failure {
 }
 
 /// The result of an operation, now or to come. It is reference-counted, and may be used from any threads at once.
-pub struct uvt_task_t(Mutex<State>);
+pub struct uvt_task_t {
+    state: Mutex<State>,
+    /// How many levels of tasks it is made of.
+    depth: usize,
+}
+
+/// Polling a task, or dropping it, takes stack for each level.
+const MAX_DEPTH: usize = 128;
+
+/// The fields are in the order in which they must be released.
+struct Locked<'a> {
+    state: MutexGuard<'a, State>,
+    _hook: Deferral,
+}
+
+type Operation = Pin<Box<dyn Future<Output = Outcome> + Send>>;
 
 struct State {
     progress: Progress,
@@ -58,10 +75,13 @@ struct State {
 }
 
 enum Progress {
-    Running(Pin<Box<dyn Future<Output = Outcome> + Send>>),
+    Running(Operation),
+    /// It stands for that other task, so it passes a cancellation on.
+    Wrapping(Operation, Arc<uvt_task_t>),
     /// A caller's function, which uses its memory until it returns.
     Working(Task<c_int>),
-    Stopping(Task<Option<c_int>>),
+    /// Cancelled, but such a function has yet to return.
+    Stopping(Operation),
     Ended(Outcome),
 }
 
@@ -81,7 +101,38 @@ const CANCELLED: Outcome = Err(Failure::new(Code::CANCELLED.0));
 
 impl uvt_task_t {
     fn new(progress: Progress) -> Self {
-        Self(Mutex::new(State { progress, is_told: false, observers: None }))
+        runtime::watch_for_forks();
+        Self { state: Mutex::new(State { progress, is_told: false, observers: None }), depth: 0 }
+    }
+
+    #[inline]
+    fn lock(&self) -> Locked<'_> {
+        Locked { _hook: Deferral::new(), state: lock(&self.state) }
+    }
+
+    /// For a `future` that must see what happens from the call on, and in which order.
+    pub(super) fn started(future: impl Future<Output = Outcome> + Send + 'static) -> Self {
+        Self::new(Progress::after_a_poll(Box::pin(future), Progress::Running))
+    }
+
+    /// Like [`started`](Self::started), for a `future` that waits for `parts`.
+    pub(super) fn made_of<F: Future<Output = Outcome> + Send + 'static>(
+        parts: Vec<Arc<Self>>,
+        future: impl FnOnce(Vec<Arc<Self>>) -> F,
+    ) -> io::Result<Self> {
+        let depth = depth_above(&parts)?;
+        Ok(Self { depth, ..Self::started(future(parts)) })
+    }
+
+    /// Like [`started`](Self::started), for a `future` that stands for `inner`.
+    pub(super) fn wrapping(
+        inner: Arc<Self>,
+        future: impl Future<Output = Outcome> + Send + 'static,
+    ) -> io::Result<Self> {
+        let depth = depth_above([&inner])?;
+        let progress =
+            Progress::after_a_poll(Box::pin(future), |future| Progress::Wrapping(future, inner));
+        Ok(Self { depth, ..Self::new(progress) })
     }
 
     pub(super) fn finished(outcome: Outcome) -> Self {
@@ -112,8 +163,8 @@ impl uvt_task_t {
     /// Gives its status. A caller that stops polling with a `place` must [`leave`](Self::leave).
     #[inline]
     fn poll(&self, place: &mut Option<Place>, waker: &Waker) -> Poll<c_int> {
-        let mut state = lock(&self.0);
-        let State { progress, is_told, observers } = &mut *state;
+        let mut locked = self.lock();
+        let State { progress, is_told, observers } = &mut *locked.state;
         let mut has_just_ended = false;
         if !matches!(progress, Progress::Ended(_)) {
             let (observers, own) = observers.get_or_insert_with(|| {
@@ -122,10 +173,11 @@ impl uvt_task_t {
             });
             // First, so that a wake-up during the poll reaches this caller.
             observers.0.with(|waiters, later| later.discard(waiters.enlist(place, waker)));
-            let Poll::Ready(outcome) = progress.poll(&mut Context::from_waker(own)) else {
-                return Poll::Pending;
-            };
-            *progress = Progress::Ended(outcome);
+            // A panic ends the task, so that its callbacks still run.
+            let poll = catch(|| Ok(progress.poll(&mut Context::from_waker(own))));
+            *progress = Progress::Ended(ready!(
+                poll.unwrap_or_else(|error| Poll::Ready(Err(error.into())))
+            ));
             has_just_ended = true;
         }
         if let Some((observers, _)) = observers.as_ref().filter(|_| has_just_ended) {
@@ -140,7 +192,7 @@ impl uvt_task_t {
     }
 
     fn leave(&self, place: &mut Option<Place>) {
-        if let Some((observers, _)) = &lock(&self.0).observers {
+        if let Some((observers, _)) = &lock(&self.state).observers {
             observers.0.with(|waiters, later| later.discard(waiters.remove(place)));
         }
     }
@@ -150,45 +202,72 @@ impl uvt_task_t {
         choice::during(Stage::LastTry, || observer.poll_with(Waker::noop()))
     }
 
-    pub(super) fn cancel(&self) {
-        let mut state = lock(&self.0);
-        if state.is_told {
-            return;
-        }
-        match mem::replace(&mut state.progress, Progress::Ended(CANCELLED)) {
-            Progress::Working(work) => state.progress = Progress::Stopping(work.cancel()),
-            stopping @ Progress::Stopping(_) => state.progress = stopping,
+    /// Says whether it has yet to end.
+    pub(super) fn cancel(&self) -> bool {
+        let mut locked = self.lock();
+        let State { progress, is_told: false, observers } = &mut *locked.state else {
+            return false;
+        };
+        match mem::replace(progress, Progress::Ended(CANCELLED)) {
+            Progress::Working(work) => *progress = Progress::stopping(work.cancel()),
+            Progress::Wrapping(_, inner) if inner.cancel() => {
+                *progress = Progress::stopping(Observer::new(inner))
+            }
+            stopping @ Progress::Stopping(_) => *progress = stopping,
             abandoned => drop(abandoned),
         }
-        state.observers.iter().for_each(|(_, waker)| waker.wake_by_ref());
+        observers.iter().for_each(|(_, waker)| waker.wake_by_ref());
+        matches!(progress, Progress::Stopping(_))
     }
 
     /// Shows `use_it` how the task has ended. It fails with `EAGAIN` if it has not.
     #[inline]
     pub(super) fn with_outcome<T>(&self, use_it: impl FnOnce(&mut Outcome) -> T) -> io::Result<T> {
-        let mut state = lock(&self.0);
-        if !state.is_told {
-            drop(state);
+        let mut locked = self.lock();
+        if !locked.state.is_told {
+            drop(locked);
             let _ = self.poll_now();
-            state = lock(&self.0);
+            locked = self.lock();
         }
-        match &mut state.progress {
+        match &mut locked.state.progress {
             Progress::Ended(outcome) => Ok(use_it(outcome)),
             _ => Err(io::ErrorKind::WouldBlock.into()),
         }
     }
 }
 
+fn depth_above<'a>(parts: impl IntoIterator<Item = &'a Arc<uvt_task_t>>) -> io::Result<usize> {
+    match parts.into_iter().map(|part| part.depth).max().unwrap_or(0) {
+        MAX_DEPTH => Err(invalid_input(format!("tasks are nested more than {MAX_DEPTH} deep"))),
+        deepest => Ok(deepest + 1),
+    }
+}
+
 impl Progress {
+    fn after_a_poll(mut future: Operation, pending: impl FnOnce(Operation) -> Self) -> Self {
+        match future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(outcome) => Self::Ended(outcome),
+            Poll::Pending => pending(future),
+        }
+    }
+
+    fn stopping(wait: impl Future + Send + 'static) -> Self {
+        Self::Stopping(Box::pin(async {
+            wait.await;
+            CANCELLED
+        }))
+    }
+
     #[inline]
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Outcome> {
         match self {
-            Self::Running(future) => future.as_mut().poll(cx),
+            Self::Running(future) | Self::Wrapping(future, _) | Self::Stopping(future) => {
+                future.as_mut().poll(cx)
+            }
             Self::Working(work) => Pin::new(work).poll(cx).map(|result| match result {
                 ..0 => Err(Failure::new(result)),
                 _ => Ok(Value::Number(result.into())),
             }),
-            Self::Stopping(work) => Pin::new(work).poll(cx).map(|_| CANCELLED),
             Self::Ended(_) => Poll::Pending,
         }
     }
@@ -238,6 +317,9 @@ pub extern "C" fn uvt_task_wait(task: Option<&uvt_task_t>, timeout_ms: i64) -> c
             Poll::Ready(status) => status,
             Poll::Pending if timeout_ms == 0 => UVT_PENDING,
             Poll::Pending => {
+                if timeout_ms > 0 {
+                    runtime::event_loop()?;
+                }
                 runtime::wait(Observer::new(task).timeout(limit(timeout_ms))).unwrap_or(UVT_PENDING)
             }
         })
@@ -255,7 +337,7 @@ pub extern "C" fn uvt_task_poll(task: Option<&uvt_task_t>) -> c_int {
 /// has begun is not interrupted: its task ends once it has returned.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_task_cancel(task: Option<&uvt_task_t>) -> c_int {
-    status(|| given(task).map(uvt_task_t::cancel))
+    status(|| given(task).map(|task| _ = task.cancel()))
 }
 
 /// Gives another reference to the same task, which must be freed too. NULL gives NULL.

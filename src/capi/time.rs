@@ -75,7 +75,7 @@ pub extern "C" fn uvt_interval_new(
 pub extern "C" fn uvt_timer_wait(timer: Option<&uvt_timer_t>) -> *mut uvt_task_t {
     start(|| {
         let kind = given(timer)?.0.clone();
-        Ok(uvt_task_t::running(async move {
+        Ok(uvt_task_t::started(async move {
             Ok(match kind {
                 Kind::Once(timer) => Value::nothing(timer.wait().await?),
                 Kind::Repeating(interval) => Value::nothing(interval.tick().await?),

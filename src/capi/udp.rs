@@ -160,7 +160,7 @@ pub unsafe extern "C" fn uvt_udp_set_membership(
     })
 }
 
-/// Frees the port, and ends pending and later receives with UVT_ECANCELED. The socket must still be freed.
+/// Gives up the port, and ends pending and later receives with UVT_ECANCELED. The socket must still be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_udp_close(udp: Option<&uvt_udp_t>) -> c_int {
     status(|| given(udp).map(uvt_udp_t::close))

@@ -55,10 +55,16 @@ pub(crate) fn event_loop() -> io::Result<&'static Loop> {
     }
 }
 
-#[cold]
-fn start_loop() -> io::Result<&'static Loop> {
+/// From now on, a forked child is refused.
+#[inline]
+pub(crate) fn watch_for_forks() {
     static FORK_HANDLER: Once = Once::new();
     FORK_HANDLER.call_once(|| sys::process::after_fork(fork::mark_child));
+}
+
+#[cold]
+fn start_loop() -> io::Result<&'static Loop> {
+    watch_for_forks();
     let event_loop = Loop::get_or_create(&settings().config);
     backstop::start()?;
     event_loop

@@ -8,6 +8,7 @@ use std::task::{Wake, Waker};
 use super::monitor::Monitor;
 
 /// It lists each index once, oldest first. What an index stood for may have gone since.
+#[derive(Clone)]
 pub(crate) struct Agenda(Arc<Monitor<State>>);
 
 #[derive(Default)]

@@ -89,10 +89,15 @@ pub(crate) fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
 pub(crate) fn have(program: &str) -> bool {
     let found =
         env::split_paths(&env::var_os("PATH").unwrap()).any(|dir| dir.join(program).exists());
-    assert!(found || env::var_os("CI").is_none(), "{program} is not installed");
+    require(program, found)
+}
+
+/// Gives `found`, and says so if `what` was not. In CI that is a failure.
+pub(crate) fn require(what: &str, found: bool) -> bool {
+    assert!(found || env::var_os("CI").is_none(), "{what} is not installed");
     if !found {
         // Written directly, since the test harness would hide `eprintln!`.
-        let notice = format!("skipped: {program} is not installed\n");
+        let notice = format!("skipped: {what} is not installed\n");
         std::io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     found

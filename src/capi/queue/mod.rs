@@ -66,6 +66,7 @@ fn or_default(queue: Option<&uvt_queue_t>) -> &uvt_queue_t {
 
 impl uvt_queue_t {
     fn new() -> Self {
+        runtime::watch_for_forks();
         Self { agenda: Agenda::new(), state: Mutex::default(), is_stopping: AtomicBool::new(false) }
     }
 
@@ -81,6 +82,8 @@ impl uvt_queue_t {
         let callback = given(callback)?;
         // SAFETY: the caller gives up a reference.
         let observer = Observer::new(unsafe { own_task(task) }?);
+        // Once the entry is in, another thread may call it and free the queue.
+        let agenda = self.agenda.clone();
         let mut state = lock(&self.state);
         let key = state.entries.vacant_key();
         let bell = state
@@ -97,7 +100,7 @@ impl uvt_queue_t {
             is_ref,
         }));
         drop(state);
-        self.agenda.ring(key + 1);
+        agenda.ring(key + 1);
         Ok(())
     }
 
@@ -169,7 +172,8 @@ impl Drop for Runner<'_> {
 }
 
 /// Takes over one reference to `task`, and calls `callback` exactly once, when that has ended: never inside this call, and
-/// only on the thread that runs `queue`. If this call fails, the reference is still the caller's.
+/// only on the thread that runs `queue`. It fails only for a NULL task or callback, or in a forked child, and then the
+/// reference is still the caller's.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_task_then(
     task: *mut uvt_task_t,
@@ -216,7 +220,8 @@ pub extern "C" fn uvt_run(queue: Option<&uvt_queue_t>) -> c_int {
     })
 }
 
-/// Like `uvt_run`, but runs only the callbacks that are ready, and does not wait. It gives UVT_PENDING if more are to come.
+/// Like `uvt_run`, but runs only the callbacks that are ready, and does not wait. It gives UVT_PENDING if more are to come,
+/// unref'd ones aside.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_run_nowait(queue: Option<&uvt_queue_t>) -> c_int {
     number(|| {
@@ -233,8 +238,10 @@ pub extern "C" fn uvt_run_nowait(queue: Option<&uvt_queue_t>) -> c_int {
 pub extern "C" fn uvt_stop(queue: Option<&uvt_queue_t>) -> c_int {
     status(|| {
         let queue = or_default(queue);
+        // Once the flag is set, the queue's thread may free it.
+        let agenda = queue.agenda.clone();
         queue.is_stopping.store(true, SeqCst);
-        queue.agenda.ring(STOP);
+        agenda.ring(STOP);
         Ok(())
     })
 }
@@ -265,7 +272,8 @@ pub extern "C" fn uvt_queue_new(queue: Option<&mut MaybeUninit<*mut uvt_queue_t>
 }
 
 /// Cancels the tasks of the queue's pending callbacks, calls those on this thread, and frees the queue. So it waits for work
-/// that has begun. If the queue is being run, it fails with UVT_EBUSY and changes nothing. NULL is ignored.
+/// that has begun. If the queue is being run, it fails with UVT_EBUSY and changes nothing. NULL is ignored: the default
+/// queue is never freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_queue_free(queue: *mut uvt_queue_t) -> c_int {
     status(|| {
@@ -284,7 +292,7 @@ pub unsafe extern "C" fn uvt_queue_free(queue: *mut uvt_queue_t) -> c_int {
             if pending.is_empty() {
                 break;
             }
-            pending.iter().for_each(|(_, task)| task.cancel());
+            pending.iter().for_each(|(_, task)| _ = task.cancel());
             for (key, task) in pending {
                 runtime::wait(Observer::new(task));
                 runner.visit(key);

@@ -1,8 +1,10 @@
 //! Byte streams: making them, writing, and closing.
 
+mod ledger;
 mod open;
 mod options;
 mod read;
+mod turns;
 
 use std::ffi::{c_int, c_void};
 use std::mem::MaybeUninit;
@@ -14,6 +16,7 @@ pub(super) use read::Received;
 use super::boundary::{bytes, free, given, output, start, status};
 use super::take::Value;
 use super::task::uvt_task_t;
+use crate::lock::lock;
 use crate::net::AnyStream;
 
 /// A TCP or Unix connection, a pipe or a standard stream. Any threads may use it at once, until it is freed.
@@ -21,12 +24,20 @@ pub struct uvt_stream_t(Arc<Shared>);
 
 struct Shared {
     stream: AnyStream,
-    ledger: Mutex<read::Ledger>,
+    turns: Mutex<turns::Turns>,
+}
+
+impl Shared {
+    /// The stream itself would still give what it has buffered.
+    fn without_reads(&self) -> &AnyStream {
+        lock(&self.turns).is_closed = true;
+        &self.stream
+    }
 }
 
 impl uvt_stream_t {
     pub(super) fn new(stream: AnyStream) -> Self {
-        Self(Arc::new(Shared { stream, ledger: Mutex::default() }))
+        Self(Arc::new(Shared { stream, turns: Mutex::default() }))
     }
 }
 
@@ -74,17 +85,18 @@ pub extern "C" fn uvt_stream_shutdown(stream: Option<&uvt_stream_t>) -> *mut uvt
     start(|| Ok(uvt_task_t::of(inner(stream)?.shutdown(), Value::nothing)))
 }
 
-/// Ends pending and later reads, and later sends, with UVT_ECANCELED. What has been sent is still delivered; `uvt_drain` waits
-/// for that. The stream must still be freed.
+/// Ends reads, `uvt_stream_writable` and later sends with UVT_ECANCELED. What has been sent is still delivered, and those
+/// sends stay pending meanwhile; `uvt_drain` waits for that. A peer that goes on writing is reset 2 s after it has all.
+/// The stream must still be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_stream_close(stream: Option<&uvt_stream_t>) -> c_int {
-    status(|| inner(stream).map(|stream| stream.close().detach()))
+    status(|| given(stream).map(|stream| stream.0.without_reads().close().detach()))
 }
 
 /// Like `uvt_stream_close`, but pending sends end too, what they had queued is lost, and a TCP peer sees a reset.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_stream_reset(stream: Option<&uvt_stream_t>) -> c_int {
-    status(|| inner(stream).map(|stream| stream.close_reset()))
+    status(|| given(stream).map(|stream| stream.0.without_reads().close_reset()))
 }
 
 /// Closes the stream, unless it is a standard one, and frees it. Its tasks stay valid. NULL is ignored.
@@ -93,7 +105,7 @@ pub extern "C" fn uvt_stream_free(stream: Option<Box<uvt_stream_t>>) {
     free(stream, |stream| {
         // With no task to end, dropping it closes it.
         if Arc::strong_count(&stream.0) > 1 && !stream.0.stream.is_standard() {
-            stream.0.stream.close().detach();
+            stream.0.without_reads().close().detach();
         }
     });
 }

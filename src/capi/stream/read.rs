@@ -1,10 +1,9 @@
 //! Reading. Bytes that a task has received and nobody has taken go back to the stream.
 
-use std::io;
 use std::sync::Arc;
 
-use bytes::Bytes;
-
+use super::ledger::Piece;
+use super::turns::{Ticket, Want};
 use super::{Shared, uvt_stream_t};
 use crate::capi::boundary::{given, start};
 use crate::capi::take::Value;
@@ -14,36 +13,17 @@ use crate::lock::lock;
 
 const ENDED: Outcome = Err(Failure::new(libuv_sys2::uv_errno_t_UV_EOF));
 
-/// Keeps pieces in their order, in whatever order they come back.
-#[derive(Default)]
-pub(super) struct Ledger {
-    reads: u64,
-    /// The number and length of each piece that has come back since the last read.
-    returned: Vec<(u64, usize)>,
-}
-
 pub(in crate::capi) struct Received {
-    bytes: Bytes,
-    /// How many of them are shown: not a line's ending.
+    piece: Piece,
+    /// How many of its bytes are shown: not a line's ending.
     length: usize,
-    number: u64,
     /// `None` once they are taken.
     source: Option<Arc<Shared>>,
 }
 
 impl Received {
-    #[inline]
-    fn new(source: Arc<Shared>, bytes: Bytes) -> Self {
-        let mut ledger = lock(&source.ledger);
-        ledger.reads += 1;
-        ledger.returned.clear();
-        let number = ledger.reads;
-        drop(ledger);
-        Self { length: bytes.len(), bytes, number, source: Some(source) }
-    }
-
     pub(in crate::capi) fn as_slice(&self) -> &[u8] {
-        &self.bytes[..self.length]
+        &self.piece.bytes[..self.length]
     }
 
     pub(in crate::capi) fn keep(&mut self) {
@@ -54,30 +34,33 @@ impl Received {
 impl Drop for Received {
     #[inline]
     fn drop(&mut self) {
-        let Some(source) = &self.source else { return };
-        let mut ledger = lock(&source.ledger);
-        let before = ledger
-            .returned
-            .iter()
-            .filter(|(number, _)| *number < self.number)
-            .map(|(_, length)| length)
-            .sum();
-        ledger.returned.push((self.number, self.bytes.len()));
-        source.stream.unread(before, &self.bytes);
+        if let Some(source) = &self.source {
+            lock(&source.turns).ledger.give_back(&self.piece, &source.stream);
+        }
     }
 }
 
-/// A task for whatever bytes come next, for `uvt_task_take_bytes`. At the end of the stream it fails with UVT_EOF. Bytes that
-/// are not taken stay in the stream.
-#[unsafe(no_mangle)]
-pub extern "C" fn uvt_stream_recv(stream: Option<&uvt_stream_t>) -> *mut uvt_task_t {
+#[inline]
+fn read(stream: Option<&uvt_stream_t>, want: Want) -> *mut uvt_task_t {
     start(|| {
-        let shared = Arc::clone(&given(stream)?.0);
+        let mut ticket = Ticket::new(Arc::clone(&given(stream)?.0), want);
         Ok(uvt_task_t::running(async move {
-            let Some(bytes) = shared.stream.recv().await? else { return ENDED };
-            Ok(Value::Received(Received::new(shared, bytes)))
+            let Some(piece) = ticket.serve().await? else { return ENDED };
+            let source = Some(Arc::clone(&ticket.source));
+            let mut received = Received { length: piece.bytes.len(), piece, source };
+            if let Want::Line { max } = want {
+                received.length = line::trim(&received.piece.bytes, max)?.len();
+            }
+            Ok(Value::Received(received))
         }))
     })
+}
+
+/// A task for whatever bytes come next, for `uvt_task_take_bytes`. At the end of the stream it fails with UVT_EOF. Bytes that
+/// are not taken stay in the stream. Reads are served in the order of their calls, so free one that is no longer wanted.
+#[unsafe(no_mangle)]
+pub extern "C" fn uvt_stream_recv(stream: Option<&uvt_stream_t>) -> *mut uvt_task_t {
+    read(stream, Want::Any)
 }
 
 /// Like `uvt_stream_recv`, for one line, without its "\n" or "\r\n". The last line needs no ending. One that is longer than `max`
@@ -87,15 +70,7 @@ pub extern "C" fn uvt_stream_read_line(
     stream: Option<&uvt_stream_t>,
     max: usize,
 ) -> *mut uvt_task_t {
-    start(|| {
-        let shared = Arc::clone(&given(stream)?.0);
-        Ok(uvt_task_t::running(async move {
-            let Some(bytes) = shared.stream.read_raw_line(max).await? else { return ENDED };
-            let mut received = Received::new(shared, bytes);
-            received.length = line::trim(&received.bytes, max)?.len();
-            Ok(Value::Received(received))
-        }))
-    })
+    read(stream, Want::Line { max })
 }
 
 /// Like `uvt_stream_recv`, for exactly `length` bytes. If the stream ends first, the task fails with UVT_EOF, and those that did
@@ -105,17 +80,5 @@ pub extern "C" fn uvt_stream_read_exact(
     stream: Option<&uvt_stream_t>,
     length: usize,
 ) -> *mut uvt_task_t {
-    start(|| {
-        let shared = Arc::clone(&given(stream)?.0);
-        Ok(uvt_task_t::running(async move {
-            if shared.stream.read_ahead(length).await? < length {
-                return ENDED;
-            }
-            let mut bytes = Vec::new();
-            bytes.try_reserve_exact(length).map_err(io::Error::from)?;
-            bytes.resize(length, 0);
-            shared.stream.read_exact(&mut bytes).await?;
-            Ok(Value::Received(Received::new(shared, bytes.into())))
-        }))
-    })
+    read(stream, Want::Exactly(length))
 }

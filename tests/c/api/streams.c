@@ -231,6 +231,41 @@ static void a_large_transfer_arrives_whole_and_in_order(void) {
   free(sent);
 }
 
+static uvt_task_t *untaken_line(void) {
+  uvt_task_t *task = uvt_stream_read_line(far, 9);
+  CHECK_OK(uvt_task_wait(task, FOREVER));
+  return task;
+}
+
+static void bytes_keep_their_order_when_they_are_read_again(void) {
+  CHECK_DONE(send_text(near, "A\nB\nC\nD\n"));
+  uvt_task_t *a = untaken_line(), *b = untaken_line(), *c = untaken_line();
+  uvt_task_free(a);
+  a = untaken_line();
+  uvt_task_free(b);
+  uvt_task_free(a);
+  CHECK_BYTES(untaken_line(), "A");
+  uvt_task_free(c);
+  CHECK_BYTES(uvt_stream_read_exact(far, 6), "B\nC\nD\n");
+}
+
+static void reads_are_served_in_the_order_of_their_calls(void) {
+  uvt_task_t *unwanted = uvt_stream_read_exact(far, 100), *head = uvt_stream_read_exact(far, 4);
+  uvt_task_t *body = uvt_stream_read_exact(far, 2);
+  CHECK_DONE(send_text(near, "HEADok"));
+  CHECK_CODE(uvt_task_wait(body, 5), UVT_PENDING);
+  uvt_task_free(unwanted);
+  CHECK_BYTES(body, "ok");
+  CHECK_BYTES(head, "HEAD");
+}
+
+static void a_closed_stream_gives_nothing_that_it_had_buffered(void) {
+  CHECK_DONE(send_text(near, "A\nB\n"));
+  uvt_task_free(untaken_line());
+  CHECK_OK(uvt_stream_close(far));
+  CHECK_ENDS(uvt_stream_recv(far), UVT_ECANCELED);
+}
+
 #define RUN_CONNECTED(test) (set_up(), RUN(test), tear_down())
 
 int main(int argc, char **argv) {
@@ -243,6 +278,9 @@ int main(int argc, char **argv) {
   RUN_CONNECTED(an_exact_read_that_is_cut_short_keeps_the_bytes);
   RUN_CONNECTED(reads_that_are_given_up_lose_nothing);
   RUN_CONNECTED(untaken_reads_go_back_in_the_order_of_the_stream);
+  RUN_CONNECTED(bytes_keep_their_order_when_they_are_read_again);
+  RUN_CONNECTED(reads_are_served_in_the_order_of_their_calls);
+  RUN_CONNECTED(a_closed_stream_gives_nothing_that_it_had_buffered);
   RUN_CONNECTED(accepts_that_are_given_up_lose_nothing);
   RUN_CONNECTED(closing_a_stream_cancels_but_delivers);
   RUN_CONNECTED(closing_a_listener_cancels_its_accepts);

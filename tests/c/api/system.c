@@ -172,6 +172,28 @@ static void output_comes_from_the_given_environment_and_directory(void) {
   uvt_task_free(task);
 }
 
+static uvt_task_t *failed_write;
+
+static void poll_and_reject(int code, const char *message, void *promise) {
+  (void)message;
+  CHECK_CODE(uvt_task_poll(failed_write), UVT_ECANCELED);
+  CHECK_OK(uvt_promise_reject(promise, code));
+}
+
+static void the_hook_may_use_the_task_that_failed(void) {
+  /* Never freed, since the hook's call may outlast this test. */
+  static pending_t heard;
+  heard = pending();
+  CHECK_OK(uvt_set_error_hook(poll_and_reject, heard.promise));
+  failed_write = uvt_fs_write("missing/file", "x", 1);
+  /* So that the cancellation is what meets the failure. */
+  CHECK_OK(uvt_drain(FOREVER));
+  CHECK_DONE(uvt_sleep(10));
+  CHECK_OK(uvt_task_cancel(failed_write));
+  CHECK_CODE(uvt_task_wait(heard.task, FOREVER), UVT_ENOENT);
+  CHECK_OK(uvt_set_error_hook(NULL, NULL));
+}
+
 int main(int argc, char **argv) {
   RUN(settings_apply_once);
   RUN(codes_and_the_version_have_words);
@@ -179,6 +201,7 @@ int main(int argc, char **argv) {
   RUN(a_file_is_replaced_whatever_its_name);
   RUN(a_failure_names_its_path);
   RUN(the_hook_hears_of_a_write_that_was_freed);
+  RUN(the_hook_may_use_the_task_that_failed);
   RUN(drain_waits_for_files_and_streams);
   RUN(metrics_and_the_dump_show_what_is_alive);
   RUN(a_child_talks_through_pipes);

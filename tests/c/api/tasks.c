@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <sched.h>
 #include <semaphore.h>
 
 #include "check.h"
@@ -258,6 +259,49 @@ static void an_interval_keeps_its_period(void) {
   uvt_timer_free(timer);
 }
 
+static void a_timers_firing_is_kept_for_its_wait(void) {
+  uvt_timer_t *timer;
+  CHECK_OK(uvt_timer_new(1, &timer));
+  uvt_task_t *early = uvt_timer_wait(timer);
+  CHECK_DONE(uvt_timer_wait(timer));
+  CHECK_OK(uvt_timer_reset(timer));
+  uvt_timer_free(timer);
+  CHECK_DONE(early);
+}
+
+static void a_result_in_time_wins_however_late_it_is_seen(void) {
+  uvt_task_t *limited = uvt_task_timeout(uvt_sleep(1), 20);
+  CHECK_DONE(uvt_sleep(40));
+  CHECK_DONE(limited);
+  CHECK_DONE(uvt_task_timeout(ready(), 0));
+}
+
+static void nesting_has_a_limit(void) {
+  pending_t core = pending();
+  uvt_task_t *task = core.task;
+  for (int depth = 0; depth < 128; depth++) task = uvt_task_timeout(task, AN_HOUR);
+  CHECK_ENDS(uvt_task_all(&task, 1), UVT_EINVAL);
+  CHECK_ENDS(uvt_task_race(&task, 1), UVT_EINVAL);
+  resolve(core.promise);
+  CHECK_DONE(task);
+}
+
+static int mark_once_cancelled(void *has_returned) {
+  sem_post(&begun);
+  while (!uvt_is_cancelled()) sched_yield();
+  *(bool *)has_returned = true;
+  return 0;
+}
+
+static void cancelling_a_timeout_waits_for_its_work(void) {
+  bool has_returned = false;
+  uvt_task_t *task = uvt_task_timeout(uvt_queue_work(mark_once_cancelled, &has_returned), AN_HOUR);
+  CHECK(!sem_wait(&begun));
+  CHECK_OK(uvt_task_cancel(task));
+  CHECK_ENDS(task, UVT_ECANCELED);
+  CHECK(has_returned);
+}
+
 int main(int argc, char **argv) {
   CHECK(!sem_init(&begun, 0, 0) && !sem_init(&released, 0, 0));
   RUN(a_wait_that_runs_out_leaves_the_task_going);
@@ -281,5 +325,9 @@ int main(int argc, char **argv) {
   RUN(a_reset_does_not_revive_a_stopped_wait);
   RUN(an_interval_ticks_at_once);
   RUN(an_interval_keeps_its_period);
+  RUN(a_timers_firing_is_kept_for_its_wait);
+  RUN(a_result_in_time_wins_however_late_it_is_seen);
+  RUN(nesting_has_a_limit);
+  RUN(cancelling_a_timeout_waits_for_its_work);
   return 0;
 }

@@ -6,7 +6,7 @@
 
 static void on_data(uvt_task_t *task, int status, void *stream);
 
-static void on_sent(uvt_task_t *task, int status, void *stream) {
+static void on_writable(uvt_task_t *task, int status, void *stream) {
   (void)task;
   if (status < 0)
     uvt_stream_free(stream);
@@ -21,7 +21,8 @@ static void on_data(uvt_task_t *task, int status, void *stream) {
     uvt_stream_free(stream);
     return;
   }
-  uvt_task_then(uvt_stream_send(stream, data, length), NULL, on_sent, stream);
+  uvt_task_free(uvt_stream_send(stream, data, length));
+  uvt_task_then(uvt_stream_writable(stream), NULL, on_writable, stream);
   uvt_free(data);
 }
 
