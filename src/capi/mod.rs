@@ -4,6 +4,7 @@
 //! what it is declared as, and what is handed over is not used again.
 #![allow(unsafe_code, non_camel_case_types, unreachable_pub)]
 
+mod audience;
 mod boundary;
 mod child;
 mod combine;

@@ -6,8 +6,9 @@ use std::io;
 use std::mem::{self, MaybeUninit};
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::task::{Context, Poll, Wake, Waker, ready};
+use std::task::{Context, Poll, Waker, ready};
 
+use super::audience::Audience;
 use super::boundary::{Export, catch, given, limit, number, output, own_task, share_task, status};
 use super::deferral::Deferral;
 use super::take::Value;
@@ -15,11 +16,10 @@ use crate::error::invalid_input;
 use crate::lock::lock;
 use crate::runtime;
 use crate::runtime::choice::{self, Stage};
-use crate::sync::monitor::Monitor;
 use crate::task::Task;
 use crate::time::TimeoutExt;
 use crate::uv::Code;
-use crate::waiters::{Place, Waiters};
+use crate::waiters::Place;
 
 /// What a wait or a poll gives while a task has not ended. No operation ends with it.
 pub const UVT_PENDING: c_int = 1;
@@ -70,8 +70,7 @@ struct State {
     progress: Progress,
     /// Whether anybody has been told how it ended, after which that cannot change.
     is_told: bool,
-    /// Made when somebody first has to wait.
-    observers: Option<(Arc<Observers>, Waker)>,
+    audience: Audience,
 }
 
 enum Progress {
@@ -85,24 +84,15 @@ enum Progress {
     Ended(Outcome),
 }
 
-struct Observers(Monitor<Waiters>);
-
-impl Wake for Observers {
-    fn wake(self: Arc<Self>) {
-        self.wake_by_ref();
-    }
-
-    fn wake_by_ref(self: &Arc<Self>) {
-        self.0.with(|waiters, later| later.wake_all(waiters));
-    }
-}
-
 const CANCELLED: Outcome = Err(Failure::new(Code::CANCELLED.0));
 
 impl uvt_task_t {
     fn new(progress: Progress) -> Self {
         runtime::watch_for_forks();
-        Self { state: Mutex::new(State { progress, is_told: false, observers: None }), depth: 0 }
+        Self {
+            state: Mutex::new(State { progress, is_told: false, audience: Audience::Nobody }),
+            depth: 0,
+        }
     }
 
     #[inline]
@@ -164,27 +154,15 @@ impl uvt_task_t {
     #[inline]
     fn poll(&self, place: &mut Option<Place>, waker: &Waker) -> Poll<c_int> {
         let mut locked = self.lock();
-        let State { progress, is_told, observers } = &mut *locked.state;
-        let mut has_just_ended = false;
+        let State { progress, is_told, audience } = &mut *locked.state;
         if !matches!(progress, Progress::Ended(_)) {
-            let (observers, own) = observers.get_or_insert_with(|| {
-                let observers = Arc::new(Observers(Monitor::new(Waiters::new())));
-                (Arc::clone(&observers), observers.into())
-            });
-            // First, so that a wake-up during the poll reaches this caller.
-            observers.0.with(|waiters, later| later.discard(waiters.enlist(place, waker)));
+            let mut cx = Context::from_waker(audience.join(place, waker));
             // A panic ends the task, so that its callbacks still run.
-            let poll = catch(|| Ok(progress.poll(&mut Context::from_waker(own))));
+            let poll = catch(|| Ok(progress.poll(&mut cx)));
             *progress = Progress::Ended(ready!(
                 poll.unwrap_or_else(|error| Poll::Ready(Err(error.into())))
             ));
-            has_just_ended = true;
-        }
-        if let Some((observers, _)) = observers.as_ref().filter(|_| has_just_ended) {
-            observers.0.with(|waiters, later| {
-                later.discard(waiters.remove(place));
-                later.wake_all(waiters);
-            });
+            audience.tell_the_rest(place);
         }
         // Its end has emptied the list.
         (*place, *is_told) = (None, true);
@@ -192,9 +170,7 @@ impl uvt_task_t {
     }
 
     fn leave(&self, place: &mut Option<Place>) {
-        if let Some((observers, _)) = &lock(&self.state).observers {
-            observers.0.with(|waiters, later| later.discard(waiters.remove(place)));
-        }
+        lock(&self.state).audience.leave(place);
     }
 
     fn poll_now(&self) -> Poll<c_int> {
@@ -205,7 +181,7 @@ impl uvt_task_t {
     /// Says whether it has yet to end.
     pub(super) fn cancel(&self) -> bool {
         let mut locked = self.lock();
-        let State { progress, is_told: false, observers } = &mut *locked.state else {
+        let State { progress, is_told: false, audience } = &mut *locked.state else {
             return false;
         };
         match mem::replace(progress, Progress::Ended(CANCELLED)) {
@@ -216,7 +192,7 @@ impl uvt_task_t {
             stopping @ Progress::Stopping(_) => *progress = stopping,
             abandoned => drop(abandoned),
         }
-        observers.iter().for_each(|(_, waker)| waker.wake_by_ref());
+        audience.wake();
         matches!(progress, Progress::Stopping(_))
     }
 

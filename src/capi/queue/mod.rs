@@ -4,11 +4,11 @@ mod doorbell;
 
 use std::ffi::{c_int, c_void};
 use std::future::poll_fn;
-use std::io;
 use std::mem::{self, MaybeUninit};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 use std::task::{Poll, Waker};
+use std::{io, ptr};
 
 use doorbell::Doorbell;
 use slab::Slab;
@@ -16,7 +16,7 @@ use slab::Slab;
 use super::boundary::{Opaque, create, given, number, own_task, status};
 use super::task::{Observer, UVT_PENDING, uvt_task_t};
 use crate::fork;
-use crate::lock::lock;
+use crate::lock::BriefLock;
 use crate::runtime::{self, budget};
 use crate::sync::agenda::Agenda;
 
@@ -33,7 +33,7 @@ const STOP: usize = 0;
 /// to it. Wherever a queue is asked for, NULL is the process's default one.
 pub struct uvt_queue_t {
     agenda: Agenda,
-    state: Mutex<State>,
+    state: BriefLock<State>,
     is_stopping: AtomicBool,
 }
 
@@ -67,7 +67,11 @@ fn or_default(queue: Option<&uvt_queue_t>) -> &uvt_queue_t {
 impl uvt_queue_t {
     fn new() -> Self {
         runtime::watch_for_forks();
-        Self { agenda: Agenda::new(), state: Mutex::default(), is_stopping: AtomicBool::new(false) }
+        Self {
+            agenda: Agenda::new(),
+            state: BriefLock::new(State::default()),
+            is_stopping: AtomicBool::new(false),
+        }
     }
 
     /// It takes over `task` unless it fails.
@@ -83,8 +87,9 @@ impl uvt_queue_t {
         // SAFETY: the caller gives up a reference.
         let observer = Observer::new(unsafe { own_task(task) }?);
         // Once the entry is in, another thread may call it and free the queue.
-        let agenda = self.agenda.clone();
-        let mut state = lock(&self.state);
+        let kept = (!ptr::eq(self, &*DEFAULT)).then(|| self.agenda.clone());
+        let agenda = kept.as_ref().unwrap_or(&self.agenda);
+        let mut state = self.state.lock();
         let key = state.entries.vacant_key();
         let bell = state
             .bells
@@ -105,7 +110,7 @@ impl uvt_queue_t {
     }
 
     fn begin_run(&self) -> io::Result<Runner<'_>> {
-        match mem::replace(&mut lock(&self.state).is_running, true) {
+        match mem::replace(&mut self.state.lock().is_running, true) {
             true => Err(io::Error::from_raw_os_error(libc::EBUSY)),
             false => Ok(Runner(self)),
         }
@@ -128,13 +133,13 @@ impl Runner<'_> {
 
     #[inline]
     fn visit(&self, key: usize) {
-        let Some(mut entry) = lock(&self.0.state).entries.get_mut(key).and_then(Option::take)
+        let Some(mut entry) = self.0.state.lock().entries.get_mut(key).and_then(Option::take)
         else {
             return;
         };
         budget::refill();
         let poll = entry.observer.poll_with(&entry.bell);
-        let mut state = lock(&self.0.state);
+        let mut state = self.0.state.lock();
         let Poll::Ready(status) = poll else { return state.entries[key] = Some(entry) };
         let Entry { observer, bell, callback, context, is_ref } = entry;
         state.entries.remove(key);
@@ -153,7 +158,7 @@ impl Runner<'_> {
 
     /// 0, or `UVT_PENDING` if anything holds the queue.
     fn status(&self) -> c_int {
-        if lock(&self.0.state).holds > 0 { UVT_PENDING } else { 0 }
+        if self.0.state.lock().holds > 0 { UVT_PENDING } else { 0 }
     }
 
     fn take_stop(&self) -> bool {
@@ -164,7 +169,7 @@ impl Runner<'_> {
 impl Drop for Runner<'_> {
     fn drop(&mut self) {
         if !fork::is_child() {
-            let mut state = lock(&self.0.state);
+            let mut state = self.0.state.lock();
             state.is_running = false;
             state.doorbell.iter().for_each(|doorbell| doorbell.follow(&self.0.agenda));
         }
@@ -252,11 +257,11 @@ pub extern "C" fn uvt_stop(queue: Option<&uvt_queue_t>) -> c_int {
 pub extern "C" fn uvt_poll_fd(queue: Option<&uvt_queue_t>) -> c_int {
     number(|| {
         let queue = or_default(queue);
-        if let Some(doorbell) = &lock(&queue.state).doorbell {
+        if let Some(doorbell) = &queue.state.lock().doorbell {
             return Ok(doorbell.fd());
         }
         let new = Doorbell::new()?;
-        let mut state = lock(&queue.state);
+        let mut state = queue.state.lock();
         let doorbell = Arc::clone(state.doorbell.get_or_insert(new));
         if !state.is_running {
             doorbell.follow(&queue.agenda);
@@ -282,7 +287,7 @@ pub unsafe extern "C" fn uvt_queue_free(queue: *mut uvt_queue_t) -> c_int {
         let runner = own.begin_run()?;
         // The callbacks may add more.
         loop {
-            let state = lock(&own.state);
+            let state = own.state.lock();
             let entries = state
                 .entries
                 .iter()

@@ -66,7 +66,7 @@ pub unsafe extern "C" fn uvt_stream_send(
 pub extern "C" fn uvt_stream_writable(stream: Option<&uvt_stream_t>) -> *mut uvt_task_t {
     start(|| {
         let shared = Arc::clone(&given(stream)?.0);
-        Ok(uvt_task_t::running(async move { Ok(Value::nothing(shared.stream.writable().await?)) }))
+        Ok(uvt_task_t::started(async move { Ok(Value::nothing(shared.stream.writable().await?)) }))
     })
 }
 

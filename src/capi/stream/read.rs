@@ -43,11 +43,10 @@ impl Drop for Received {
 #[inline]
 fn read(stream: Option<&uvt_stream_t>, want: Want) -> *mut uvt_task_t {
     start(|| {
-        let mut ticket = Ticket::new(Arc::clone(&given(stream)?.0), want);
+        let ticket = Ticket::new(Arc::clone(&given(stream)?.0), want);
         Ok(uvt_task_t::running(async move {
-            let Some(piece) = ticket.serve().await? else { return ENDED };
-            let source = Some(Arc::clone(&ticket.source));
-            let mut received = Received { length: piece.bytes.len(), piece, source };
+            let Some((piece, source)) = ticket.serve().await? else { return ENDED };
+            let mut received = Received { length: piece.bytes.len(), piece, source: Some(source) };
             if let Want::Line { max } = want {
                 received.length = line::trim(&received.piece.bytes, max)?.len();
             }

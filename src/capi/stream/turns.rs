@@ -75,9 +75,11 @@ impl Turns {
 
 /// One read's place in the line.
 pub(super) struct Ticket {
-    pub(super) source: Arc<Shared>,
+    /// `None` once it has been served.
+    source: Option<Arc<Shared>>,
     number: u64,
-    is_used: bool,
+    /// Its own read, if that was first in line from the start.
+    leading: Option<Want>,
 }
 
 impl Ticket {
@@ -86,36 +88,39 @@ impl Ticket {
         let mut turns = lock(&source.turns);
         turns.issued += 1;
         let number = turns.issued;
+        let leading = turns.waiting.is_empty().then_some(want);
         turns.waiting.push_back(Waiting { number, want, waker: None });
         drop(turns);
-        Self { source, number, is_used: false }
+        Self { source: Some(source), number, leading }
     }
 
-    /// Does the reads before this one, and then this one.
+    /// Does the reads before this one, and then this one. It gives the stream back too.
     #[inline]
-    pub(super) async fn serve(&mut self) -> Served {
+    pub(super) async fn serve(mut self) -> io::Result<Option<(Piece, Arc<Shared>)>> {
+        let Some(source) = &self.source else { return Ok(None) };
         let served = loop {
-            let (first, want) = {
-                let mut turns = lock(&self.source.turns);
+            let (first, want) = if let Some(want) = self.leading.take() {
+                (self.number, want)
+            } else {
+                let mut turns = lock(&source.turns);
                 if let Some(served) = turns.served.remove(&self.number) {
                     break served;
                 }
                 (turns.waiting[0].number, turns.waiting[0].want)
             };
-            if let Some(served) = self.serve_first(first, want).await {
+            if let Some(served) = self.serve_first(source, first, want).await {
                 break served;
             }
         };
-        self.is_used = true;
-        served
+        Ok(served?.zip(self.source.take()))
     }
 
     /// Ends once `first` has left the line, with its result if that is this ticket's.
     #[inline]
-    async fn serve_first(&self, first: u64, want: Want) -> Option<Served> {
-        let mut read = pin!(want.read(&self.source.stream));
+    async fn serve_first(&self, source: &Shared, first: u64, want: Want) -> Option<Served> {
+        let mut read = pin!(want.read(&source.stream));
         poll_fn(|cx| {
-            let mut turns = lock(&self.source.turns);
+            let mut turns = lock(&source.turns);
             let (Some(0), Some(own)) = (turns.index_of(first), turns.index_of(self.number)) else {
                 return Poll::Ready(None);
             };
@@ -145,17 +150,15 @@ impl Ticket {
 impl Drop for Ticket {
     #[inline]
     fn drop(&mut self) {
-        if self.is_used {
-            return;
-        }
-        let mut turns = lock(&self.source.turns);
+        let Some(source) = &self.source else { return };
+        let mut turns = lock(&source.turns);
         if let Some(index) = turns.index_of(self.number) {
             turns.waiting.remove(index);
             if index == 0 {
                 turns.wake_all();
             }
         } else if let Some(Ok(Some(piece))) = turns.served.remove(&self.number) {
-            turns.ledger.give_back(&piece, &self.source.stream);
+            turns.ledger.give_back(&piece, &source.stream);
         }
     }
 }

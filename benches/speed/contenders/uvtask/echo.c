@@ -16,14 +16,17 @@ static void on_writable(uvt_task_t *task, int status, void *stream) {
 
 static void on_data(uvt_task_t *task, int status, void *stream) {
   char *data;
-  size_t length;
+  size_t length, queued;
   if (status < 0 || uvt_task_take_bytes(task, &data, &length) < 0) {
     uvt_stream_free(stream);
     return;
   }
   uvt_task_free(uvt_stream_send(stream, data, length));
-  uvt_task_then(uvt_stream_writable(stream), NULL, on_writable, stream);
   uvt_free(data);
+  if (uvt_stream_queued_bytes(stream, &queued) == 0 && queued == 0)
+    uvt_task_then(uvt_stream_recv(stream), NULL, on_data, stream);
+  else
+    uvt_task_then(uvt_stream_writable(stream), NULL, on_writable, stream);
 }
 
 static void on_connection(uvt_task_t *task, int status, void *listener) {
