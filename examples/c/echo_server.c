@@ -11,7 +11,6 @@
 /* A connection has exactly one callback pending, so the one that fails may free it. */
 struct connection {
   uvt_stream_t *stream;
-  uvt_task_t *pending;
   struct connection *next, **link;
 };
 
@@ -29,20 +28,17 @@ static void check(int status, const char *what) {
 static void drop(struct connection *c) {
   *c->link = c->next;
   if (c->next) c->next->link = c->link;
-  uvt_task_free(c->pending);
   uvt_stream_free(c->stream); /* What has been sent is still delivered. */
   free(c);
 }
 
 static void await(struct connection *c, uvt_task_t *task, uvt_callback_t callback) {
-  uvt_task_free(c->pending);
-  c->pending = uvt_task_ref(task); /* For on_signal to cancel. */
   check(uvt_task_then(task, NULL, callback, c), "callback");
 }
 
 static void on_read(uvt_task_t *task, int status, void *context);
 
-static void on_sent(uvt_task_t *task, int status, void *context) {
+static void on_writable(uvt_task_t *task, int status, void *context) {
   struct connection *c = context;
   (void)task;
   if (status < 0) drop(c);
@@ -57,9 +53,10 @@ static void on_read(uvt_task_t *task, int status, void *context) {
     drop(c);
     return;
   }
-  /* Backpressure: the next read waits for this send, so a peer that does not read cannot fill memory. */
-  await(c, uvt_stream_send(c->stream, data, length), on_sent);
+  uvt_task_free(uvt_stream_send(c->stream, data, length));
   uvt_free(data);
+  /* Backpressure: the next read waits for room, so a peer that does not read cannot fill memory. */
+  await(c, uvt_stream_writable(c->stream), on_writable);
 }
 
 static void on_accept(uvt_task_t *task, int status, void *context) {
@@ -86,11 +83,7 @@ static void on_signal(uvt_task_t *task, int status, void *context) {
   if (status < 0) return; /* The watcher was freed. */
   stopping = true;
   uvt_listener_close(listener);
-  for (struct connection *c = connections; c; c = c->next) {
-    uvt_stream_close(c->stream);
-    /* Closing does not end a send, so a peer that does not read would keep uvt_run going. */
-    uvt_task_cancel(c->pending);
-  }
+  for (struct connection *c = connections; c; c = c->next) uvt_stream_close(c->stream);
 }
 
 static uvt_signal_t *watch(int number) {
