@@ -344,7 +344,8 @@ void uvt_child_free(struct uvt_child_t *child);
 
 /**
  * Takes over one reference to `task`, and gives a task that ends as that does, with its result, or else with
- * UVT_ETIMEDOUT after `timeout_ms`. Then that reference is freed, so a read loses nothing, and work runs on. A negative
+ * UVT_ETIMEDOUT after `timeout_ms`. Then, once the new task is waited for, polled or given a callback, that reference is
+ * freed, so a read loses nothing, and work runs on. A negative
  * timeout is none. Cancelling the new task cancels `task`.
  * Timeouts, races and `uvt_task_all` nest at most 128 deep, and past that fail with UVT_EINVAL.
  */

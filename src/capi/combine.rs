@@ -16,7 +16,8 @@ use crate::runtime;
 use crate::time::TimeoutExt;
 
 /// Takes over one reference to `task`, and gives a task that ends as that does, with its result, or else with
-/// UVT_ETIMEDOUT after `timeout_ms`. Then that reference is freed, so a read loses nothing, and work runs on. A negative
+/// UVT_ETIMEDOUT after `timeout_ms`. Then, once the new task is waited for, polled or given a callback, that reference is
+/// freed, so a read loses nothing, and work runs on. A negative
 /// timeout is none. Cancelling the new task cancels `task`.
 /// Timeouts, races and `uvt_task_all` nest at most 128 deep, and past that fail with UVT_EINVAL.
 #[unsafe(no_mangle)]
@@ -35,7 +36,7 @@ pub unsafe extern "C" fn uvt_task_timeout(
                 async move { result.timeout(limit(timeout_ms)).await? },
             );
         }
-        // These are polled in the order in which they were woken, so the first wins however late anybody looks.
+        // These are polled in the order in which they were woken, so a late look finds which stirred first.
         let expiry = async move { pending().timeout(limit(timeout_ms)).await? };
         let mut rivals = FuturesUnordered::from_iter([Either::Left(result), Either::Right(expiry)]);
         uvt_task_t::wrapping(task, async move { rivals.select_next_some().await })

@@ -5,6 +5,7 @@ use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::sync::{Arc, OnceLock};
 
 use super::uvt_stream_t;
 use crate::capi::boundary::{create, given, hand_out, os_text, start};
@@ -86,10 +87,14 @@ pub extern "C" fn uvt_stream_stdio(
     stream: Option<&mut MaybeUninit<*mut uvt_stream_t>>,
 ) -> c_int {
     create(stream, || {
-        let open =
-            usize::try_from(fd).ok().and_then(|index| [stdin, stdout, stderr].get(index).copied());
-        let open = open.ok_or_else(|| invalid_input("the standard streams are 0, 1 and 2"))?;
-        runtime::event_loop().map(|_| uvt_stream_t::new(AnyStream::Other(open())))
+        // Handles of one descriptor share its buffer, so they must share the order of its reads too.
+        static STANDARD: [OnceLock<uvt_stream_t>; 3] = [const { OnceLock::new() }; 3];
+        let Ok(index @ 0..3) = usize::try_from(fd) else {
+            return Err(invalid_input("the standard streams are 0, 1 and 2"));
+        };
+        runtime::event_loop()?;
+        let open = || uvt_stream_t::new(AnyStream::Other([stdin, stdout, stderr][index]()));
+        Ok(uvt_stream_t(Arc::clone(&STANDARD[index].get_or_init(open).0)))
     })
 }
 

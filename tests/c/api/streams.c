@@ -266,6 +266,23 @@ static void a_closed_stream_gives_nothing_that_it_had_buffered(void) {
   CHECK_ENDS(uvt_stream_recv(far), UVT_ECANCELED);
 }
 
+static void handles_of_standard_input_keep_one_order(void) {
+  int ends[2];
+  uvt_stream_t *one, *other;
+  CHECK(!pipe(ends) && dup2(ends[0], 0) == 0 && write(ends[1], "aabbcc", 6) == 6);
+  CHECK(!close(ends[0]) && !close(ends[1]));
+  CHECK_OK(uvt_stream_stdio(0, &one));
+  CHECK_OK(uvt_stream_stdio(0, &other));
+  uvt_task_t *first = uvt_stream_read_exact(one, 2), *second = uvt_stream_read_exact(one, 2);
+  CHECK_OK(uvt_task_wait(second, FOREVER));
+  uvt_task_free(first);
+  CHECK_BYTES(uvt_stream_read_exact(other, 2), "aa");
+  uvt_task_free(second);
+  uvt_stream_free(one);
+  CHECK_BYTES(uvt_stream_read_exact(other, 4), "bbcc");
+  uvt_stream_free(other);
+}
+
 #define RUN_CONNECTED(test) (set_up(), RUN(test), tear_down())
 
 int main(int argc, char **argv) {
@@ -281,6 +298,7 @@ int main(int argc, char **argv) {
   RUN_CONNECTED(bytes_keep_their_order_when_they_are_read_again);
   RUN_CONNECTED(reads_are_served_in_the_order_of_their_calls);
   RUN_CONNECTED(a_closed_stream_gives_nothing_that_it_had_buffered);
+  RUN(handles_of_standard_input_keep_one_order);
   RUN_CONNECTED(accepts_that_are_given_up_lose_nothing);
   RUN_CONNECTED(closing_a_stream_cancels_but_delivers);
   RUN_CONNECTED(closing_a_listener_cancels_its_accepts);
