@@ -12,27 +12,12 @@ use std::rc::Rc;
 use uvtask::time::{Interval, Sleep, Timeout, Timer, TryTimeout};
 use uvtask::{Config, Dropped, Priority, Promise, Shared, Stopped, Task, TimedOut, Unhandled};
 
+#[macro_use]
+#[path = "../support/bounds.rs"]
+mod bounds;
+
 /// A payload that is `Send` and nothing else.
 struct OnlySend(Cell<PhantomPinned>);
-
-macro_rules! have {
-    ($($type:ty),+ => $($bounds:tt)+) => {{
-        const fn check<T: $($bounds)+>() {}
-        $(check::<$type>();)+
-    }};
-}
-
-/// With the trait, two impls apply and the call is ambiguous.
-macro_rules! lack {
-    ($($type:ty),+ => $bound:path) => {{
-        trait Probe<Which> {
-            const HOLDS: () = ();
-        }
-        impl<T> Probe<()> for T {}
-        impl<T: $bound> Probe<u8> for T {}
-        $(let () = <$type as Probe<_>>::HOLDS;)+
-    }};
-}
 
 #[test]
 fn handles_are_send_sync_clone_debug_and_unpin() {

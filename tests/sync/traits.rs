@@ -10,27 +10,12 @@ use std::sync::Arc;
 use futures_core::{FusedStream, Stream};
 use uvtask::sync::*;
 
+#[macro_use]
+#[path = "../support/bounds.rs"]
+mod bounds;
+
 /// A payload that is `Send` and nothing else.
 struct OnlySend(#[allow(dead_code)] Cell<PhantomPinned>);
-
-macro_rules! have {
-    ($($type:ty),+ => $($bounds:tt)+) => {{
-        const fn check<T: $($bounds)+>() {}
-        $(check::<$type>();)+
-    }};
-}
-
-/// With the trait, two impls apply and the call is ambiguous.
-macro_rules! lack {
-    ($($type:ty),+ => $bound:path) => {{
-        trait Probe<Which> {
-            const HOLDS: () = ();
-        }
-        impl<T> Probe<()> for T {}
-        impl<T: $bound> Probe<u8> for T {}
-        $(let () = <$type as Probe<_>>::HOLDS;)+
-    }};
-}
 
 #[test]
 fn handles_and_guards_can_be_shared() {
