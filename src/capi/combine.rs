@@ -9,7 +9,7 @@ use futures_util::stream::{FuturesUnordered, StreamExt};
 
 use super::boundary::{items, limit, own_task, share_task, start};
 use super::take::Value;
-use super::task::{Failure, Observer, Outcome, uvt_task_t};
+use super::task::{Failure, Observer, uvt_task_t};
 use crate::combine::{race_all, try_concurrently_all};
 use crate::error::invalid_input;
 use crate::runtime;
@@ -29,7 +29,7 @@ pub unsafe extern "C" fn uvt_task_timeout(
         // SAFETY: the caller gives up a reference.
         let task = unsafe { own_task(task) }?;
         runtime::event_loop()?;
-        let result = forward(Arc::clone(&task));
+        let result = result_of(Arc::clone(&task), |value| mem::replace(value, Value::Taken));
         if timeout_ms <= 0 {
             return uvt_task_t::wrapping(
                 task,
@@ -43,14 +43,13 @@ pub unsafe extern "C" fn uvt_task_timeout(
     })
 }
 
-async fn forward(task: Arc<uvt_task_t>) -> Outcome {
+/// Waits for `task`, and gives its failure, or what `on_success` makes of its value.
+async fn result_of<T>(
+    task: Arc<uvt_task_t>,
+    on_success: fn(&mut Value) -> T,
+) -> Result<T, Failure> {
     Observer::new(&*task).await;
-    task.with_outcome(|outcome| {
-        outcome
-            .as_mut()
-            .map(|value| mem::replace(value, Value::Taken))
-            .map_err(|failure| failure.copy())
-    })?
+    task.with_outcome(|outcome| outcome.as_mut().map(on_success).map_err(|failure| failure.copy()))?
 }
 
 /// A task that succeeds once any of `tasks` has ended, well or not. `uvt_task_take_int` gives that one's index. The caller
@@ -82,15 +81,10 @@ pub unsafe extern "C" fn uvt_task_all(
     tasks: *const *mut uvt_task_t,
     count: usize,
 ) -> *mut uvt_task_t {
-    async fn check(task: Arc<uvt_task_t>) -> Result<(), Failure> {
-        Observer::new(&*task).await;
-        task.with_outcome(|outcome| outcome.as_ref().map(drop).map_err(Failure::copy))?
-    }
-
     start(|| {
         // SAFETY: the caller has that many tasks.
         uvt_task_t::made_of(unsafe { share_all(tasks, count) }?, |tasks| {
-            let all = try_concurrently_all(tasks.into_iter().map(check));
+            let all = try_concurrently_all(tasks.into_iter().map(|task| result_of(task, |_| ())));
             async { all.await.map(Value::nothing) }
         })
     })
