@@ -6,6 +6,8 @@ LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 # The Cargo profile of the C library.
 PROFILE ?= c-library
+# `http` brings the other features that Rust programs use.
+FEATURES = --features http
 
 .PHONY: run test bench lint header install
 
@@ -17,28 +19,28 @@ run:
 	$(CARGO) run --locked --example tour
 
 test:
-	@scripts/build --examples
+	@scripts/build --examples $(FEATURES)
 	@command -v pkg-config >/dev/null || scripts/apt-install pkg-config
-	$(CARGO) test --locked
+	$(CARGO) test --locked $(FEATURES)
 
 # All rows, or some: make bench ROW="2 6"
 bench: target/c-bench/echo
-	@scripts/build --profile bench --bench speed
-	$(CARGO) bench --locked --bench speed -- $(ROW)
+	@scripts/build --profile bench --bench speed $(FEATURES)
+	$(CARGO) bench --locked --bench speed $(FEATURES) -- $(ROW)
 
 target/c-bench/echo: benches/speed/contenders/uvtask/echo.c Cargo.lock $(shell find src uv-shim -type f)
 	$(MAKE) install DESTDIR= PREFIX="$(CURDIR)/$(@D)"
 	$(CC) -O2 -Wall -Wextra $< -o $@ -I$(@D)/include -L$(@D)/lib -luvtask -Wl,-rpath,'$$ORIGIN/lib'
 
 lint:
-	@scripts/build --examples
+	@scripts/build --examples $(FEATURES)
 	$(CARGO) fmt --check
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --locked --no-deps --all-features
 
 # Writes include/uvtask.h from src/capi. A test fails if they have drifted apart.
 header:
-	UVTASK_WRITE_HEADER=1 $(CARGO) test --locked --test header
+	UVTASK_WRITE_HEADER=1 $(CARGO) test --locked $(FEATURES) --test header
 
 # The C library: make install PREFIX=DIR, and DESTDIR to stage it.
 install:

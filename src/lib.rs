@@ -34,6 +34,10 @@
 pub mod callback;
 #[cfg(feature = "capi")]
 mod capi;
+#[cfg(feature = "http")]
+pub mod http;
+
+pub mod compat;
 
 mod diagnostics;
 
@@ -69,6 +73,7 @@ mod error;
 mod fork;
 mod hook;
 mod lock;
+mod next;
 mod promise;
 mod registry;
 mod waiters;

@@ -22,7 +22,7 @@ pub(crate) struct Waiters {
 }
 
 /// A future's place in a [`Waiters`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Place {
     round: u64,
     /// 1 is `first`; 2 and up are in `others`.

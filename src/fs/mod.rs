@@ -41,6 +41,7 @@ pub use change::{
 pub use contents::{copy, copy_new, read, read_to_string, write};
 pub use directory::{DirEntry, ReadDir, read_dir};
 pub use file::File;
+pub(crate) use file::PolledFile;
 pub use metadata::{FileSystemInfo, FileTimes, FileType, Metadata};
 pub use options::OpenOptions;
 pub use query::{

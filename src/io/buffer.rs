@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::{io, mem};
 
-use bytes::{Buf, Bytes};
+use bytes::{Buf, BufMut, Bytes};
 
 /// The most that one read takes, unless its caller needs more.
 pub(crate) const READ_SIZE: usize = 64 << 10;
@@ -61,15 +61,15 @@ impl Buffer {
     }
 
     /// Moves as much as fits into `target`.
-    pub(crate) fn take_into(&mut self, target: &mut [u8]) -> usize {
+    pub(crate) fn take_into(&mut self, target: impl BufMut) -> usize {
         let count = self.peek_into(target);
         self.consume(count);
         count
     }
 
-    pub(crate) fn peek_into(&self, target: &mut [u8]) -> usize {
-        let count = self.len().min(target.len());
-        target[..count].copy_from_slice(&self.as_slice()[..count]);
+    pub(crate) fn peek_into(&self, mut target: impl BufMut) -> usize {
+        let count = self.len().min(target.remaining_mut());
+        target.put_slice(&self.as_slice()[..count]);
         count
     }
 

@@ -86,6 +86,14 @@ impl ByteStream {
         }
     }
 
+    /// For the last handle of a stream whose bytes no longer matter: closes it with no wait for the peer.
+    #[cfg(feature = "http")]
+    pub(crate) fn abandon(&self) {
+        if !fork::is_child() && self.core.mark_closed() && !self.core.lock_outbox().is_flushed() {
+            self.close_reset();
+        }
+    }
+
     /// Like [`close`](Self::close), but the peer sees a reset after the last byte. The standard streams
     /// stay open for the rest of the program.
     pub(super) fn close_as_failed(&self, why: &io::Error) {

@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::BorrowedFd;
 use std::sync::Mutex;
 
+use bytes::BufMut;
 use try_lock::TryLock;
 
 use super::buffer::{Buffer, Read};
@@ -114,16 +115,20 @@ impl Received {
         self.buffer.fill(|bytes| self.medium.read_appending(fd, bytes, &mut self.arrivals))
     }
 
-    /// Reads straight into `target`, which is not empty. The buffer must be.
+    /// Moves bytes into `target`: buffered ones, or else straight from the kernel.
     #[inline]
-    pub(super) fn read_past_buffer(
+    pub(super) fn read_into(
         &mut self,
         fd: BorrowedFd<'_>,
-        target: &mut [u8],
+        target: impl BufMut,
     ) -> Result<usize, Stall> {
+        let room = target.remaining_mut();
+        if room == 0 || !self.buffer.is_empty() {
+            return Ok(self.buffer.take_into(target));
+        }
         self.pull(|received| {
             let count = received.medium.read(fd, target, &mut received.arrivals)?;
-            Ok(Read { count, was_full: count == target.len() })
+            Ok(Read { count, was_full: count == room })
         })
     }
 

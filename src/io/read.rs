@@ -45,12 +45,7 @@ impl ByteStream {
     ///
     /// Dropping the future loses no bytes.
     pub async fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.core
-            .receive(|received, fd| match received.buffer.is_empty() && !buffer.is_empty() {
-                true => received.read_past_buffer(fd, buffer),
-                false => Ok(received.buffer.take_into(buffer)),
-            })
-            .await
+        self.core.receive(|received, fd| received.read_into(fd, &mut *buffer)).await
     }
 
     /// Waits until all of `buffer` can be filled, and fills it.
@@ -72,7 +67,7 @@ impl ByteStream {
                         return Err(ended_early(format!("after {got} of {wanted} bytes")).into());
                     }
                 }
-                received.buffer.take_into(buffer);
+                received.buffer.take_into(&mut *buffer);
                 Ok(())
             })
             .await
@@ -202,7 +197,7 @@ impl ByteStream {
                         return Err(stall);
                     }
                 }
-                Ok(received.buffer.peek_into(buffer))
+                Ok(received.buffer.peek_into(&mut *buffer))
             })
             .await
     }

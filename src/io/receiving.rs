@@ -16,7 +16,7 @@ use crate::waiters::Place;
 /// One future's wait for input. Dropping it leaves the stream as it is.
 pub(super) struct Reader<'a> {
     core: &'a Arc<Core>,
-    place: Option<Place>,
+    pub(super) place: Option<Place>,
 }
 
 impl Core {

@@ -133,7 +133,7 @@ impl Core {
 
     /// A task for the bytes that are queued now.
     #[inline]
-    fn finish_queued(
+    pub(super) fn finish_queued(
         self: &Arc<Self>,
         mut outbox: MutexGuard<'_, Outbox>,
         after: Aftermath,

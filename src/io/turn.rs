@@ -17,7 +17,7 @@ use crate::{fork, waiters};
 
 /// libuv cannot wait for room without something to write, and cannot borrow the caller's buffer,
 /// so it is given a copy of this much.
-const PROBE: usize = 16 << 10;
+pub(super) const PROBE: usize = 16 << 10;
 
 /// A `write_all`'s place in the queue. Dropping it midway breaks the stream.
 pub(super) struct Ticket<'a> {

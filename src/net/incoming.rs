@@ -8,8 +8,6 @@ use futures_core::Stream;
 
 use super::TcpStream;
 
-type Accepting<S> = Pin<Box<dyn Future<Output = io::Result<S>> + Send + Sync>>;
-
 /// The stream of [`TcpListener::incoming`](super::TcpListener::incoming) and
 /// [`UnixListener::incoming`](super::UnixListener::incoming).
 ///
@@ -18,18 +16,21 @@ type Accepting<S> = Pin<Box<dyn Future<Output = io::Result<S>> + Send + Sync>>;
 /// Dropping it, or a wait for its next item, loses no connection.
 #[must_use = "a stream does nothing unless it is polled"]
 pub struct Incoming<S = TcpStream> {
-    /// It holds the listener, until the stream has ended.
-    accept: Option<Box<dyn Fn() -> Accepting<S> + Send + Sync>>,
-    next: Option<Accepting<S>>,
+    /// `None` once the stream has ended.
+    listener: Option<Pin<Box<dyn Stream<Item = io::Result<S>> + Send + Sync>>>,
 }
 
 impl<S> Incoming<S> {
-    pub(super) fn new<L, F>(listener: L, accept: fn(L) -> F) -> Self
-    where
-        L: Clone + Send + Sync + 'static,
-        F: Future<Output = io::Result<S>> + Send + Sync + 'static,
-    {
-        Self { accept: Some(Box::new(move || Box::pin(accept(listener.clone())))), next: None }
+    pub(super) fn new(listener: impl Stream<Item = io::Result<S>> + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Box::pin(listener)) }
+    }
+}
+
+/// What a listener's stream makes of an `accept`: closing the listener ends it.
+pub(super) fn item<S, A>(accepted: io::Result<(S, A)>) -> Option<io::Result<S>> {
+    match accepted {
+        Err(error) if error.kind() == io::ErrorKind::NotConnected => None,
+        accepted => Some(accepted.map(|(stream, _peer)| stream)),
     }
 }
 
@@ -37,20 +38,17 @@ impl<S> Stream for Incoming<S> {
     type Item = io::Result<S>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Self { accept: Some(accept), next } = &mut *self else { return Poll::Ready(None) };
-        let accepted = ready!(next.get_or_insert_with(accept).as_mut().poll(cx));
-        self.next = None;
-        if accepted.is_err() {
-            self.accept = None;
+        let Some(listener) = &mut self.listener else { return Poll::Ready(None) };
+        let item = ready!(listener.as_mut().poll_next(cx));
+        if !matches!(item, Some(Ok(_))) {
+            self.listener = None;
         }
-        let was_closed =
-            accepted.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotConnected);
-        Poll::Ready((!was_closed).then_some(accepted))
+        Poll::Ready(item)
     }
 }
 
 impl<S> fmt::Debug for Incoming<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Incoming").field("ended", &self.accept.is_none()).finish()
+        f.debug_struct("Incoming").field("ended", &self.listener.is_none()).finish()
     }
 }

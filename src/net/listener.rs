@@ -2,9 +2,12 @@
 
 use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::{fmt, io};
 
+use futures_core::Stream;
 use socket2::{SockAddr, SockRef, Socket, Type};
 
 use super::acceptor::Acceptor;
@@ -12,16 +15,18 @@ use super::socket::{adopt, bind_first, ip_address};
 use super::{Incoming, TcpSocket, TcpStream, ToSocketAddrs};
 use crate::error::invalid_input;
 use crate::io::{Sharing, transport};
+use crate::net::incoming;
+use crate::next::Next;
 use crate::task::Task;
 
 /// A TCP socket that accepts connections. Clones share it, and dropping the last one frees the port
 /// at once.
 #[derive(Clone)]
-pub struct TcpListener(Arc<Acceptor>);
+pub struct TcpListener(Arc<Acceptor>, Next<Option<io::Result<TcpStream>>>);
 
 impl TcpListener {
     pub(super) fn new(socket: Socket, is_exposed: bool) -> io::Result<Self> {
-        Ok(Self(Arc::new(Acceptor::new(socket, "tcp listener", is_exposed)?)))
+        Ok(Self(Arc::new(Acceptor::new(socket, "tcp listener", is_exposed)?), Next::new()))
     }
 
     /// Starts listening on the first of `address`'s addresses that can be bound. Port 0 picks a free
@@ -86,7 +91,7 @@ impl TcpListener {
     /// The connections as a [`Stream`](futures_core::Stream), which holds a clone of the listener. It ends when the listener
     /// is closed, and after an error.
     pub fn incoming(&self) -> Incoming {
-        Incoming::new(self.clone(), |listener| async move { Ok(listener.accept().await?.0) })
+        Incoming::new(self.clone())
     }
 
     /// The address that it listens on, with the real port.
@@ -111,6 +116,16 @@ fn into_stream((socket, peer): (Socket, SockAddr)) -> io::Result<(TcpStream, Soc
 
 /// The number stays valid until the last clone is dropped, but after [`TcpListener::close`] it
 /// stands for `/dev/null`.
+/// Its connections, until it is closed. Unlike [`incoming`](Self::incoming), it goes on after an error.
+impl Stream for TcpListener {
+    type Item = io::Result<TcpStream>;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let accept = |this: Self| async move { incoming::item(this.accept().await) };
+        Next::poll(self, cx, |this| &mut this.1, accept)
+    }
+}
+
 impl AsFd for TcpListener {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.expose()

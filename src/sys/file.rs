@@ -5,6 +5,8 @@ use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::time::{SystemTime, UNIX_EPOCH};
 use std::{io, mem};
 
+use bytes::BufMut;
+
 use super::{descriptor, syscall};
 
 /// Opens `path` to read, non-blocking, if the kernel can find it without going to a disk.
@@ -33,14 +35,15 @@ pub(crate) fn regular_length(fd: BorrowedFd<'_>) -> Option<u64> {
     (stat.st_mode & libc::S_IFMT == libc::S_IFREG).then_some(stat.st_size as u64)
 }
 
-/// Reads what is in memory, from `offset` or the file's position. 0 says nothing about the end of the
-/// file, since some kernels give it for data that is not cached.
-pub(crate) fn read_cached(fd: BorrowedFd<'_>, buffer: &mut [u8], offset: Option<u64>) -> usize {
-    // SAFETY: the slice is valid for writing.
-    unsafe { read_cached_to(fd, buffer.as_mut_ptr(), buffer.len(), offset) }
+/// Reads what is in memory, from the file's position. 0 says nothing about the end of the file, since
+/// some kernels give it for data that is not cached.
+pub(crate) fn read_cached(fd: BorrowedFd<'_>, buffer: impl BufMut) -> usize {
+    // SAFETY: the read initialises as many of those bytes as it says.
+    unsafe { super::fill(buffer, |start, room| Ok(read_cached_to(fd, start, room, None))) }
+        .unwrap_or(0)
 }
 
-/// Like [`read_cached`], for up to `limit` bytes of the spare capacity of `buffer`.
+/// Like [`read_cached`], for up to `limit` bytes of the spare capacity of `buffer`, from `offset` if given.
 pub(crate) fn append_cached(
     fd: BorrowedFd<'_>,
     buffer: &mut Vec<u8>,

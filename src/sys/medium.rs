@@ -3,6 +3,8 @@
 use std::io::{self, IoSlice, IsTerminal};
 use std::os::fd::{AsRawFd, BorrowedFd};
 
+use bytes::BufMut;
+
 use super::unix::{self, Arrivals};
 use super::{descriptor, sigpipe, socket, syscall};
 
@@ -59,15 +61,16 @@ impl Medium {
         }
     }
 
+    /// Reads into the room that `buffer` has, which need not be initialised.
     #[inline]
     pub(crate) fn read(
         self,
         fd: BorrowedFd<'_>,
-        buffer: &mut [u8],
+        buffer: impl BufMut,
         arrivals: &mut Arrivals,
     ) -> io::Result<usize> {
-        // SAFETY: the slice is valid for writing.
-        unsafe { self.read_to(fd, buffer.as_mut_ptr(), buffer.len(), arrivals) }
+        // SAFETY: the read initialises as many of those bytes as it says.
+        unsafe { super::fill(buffer, |start, length| self.read_to(fd, start, length, arrivals)) }
     }
 
     /// Reads into the spare capacity of `buffer`, and lengthens it.

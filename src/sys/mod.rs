@@ -5,6 +5,8 @@
 
 #[cfg(target_os = "linux")]
 mod batch;
+#[cfg(feature = "hyper")]
+pub(crate) mod cursor;
 pub(crate) mod datagram;
 pub(crate) mod descriptor;
 pub(crate) mod file;
@@ -20,6 +22,8 @@ pub(crate) mod timerfd;
 pub(crate) mod unix;
 
 use std::io;
+
+use bytes::BufMut;
 
 /// Whether to use the Linux-only routes that have a portable counterpart. Tests switch them off.
 fn linux_routes() -> bool {
@@ -59,5 +63,22 @@ pub(crate) unsafe fn append(
     let count = read(spare.as_mut_ptr().cast(), spare.len())?;
     // SAFETY: the caller vouches for those bytes.
     unsafe { buffer.set_len(buffer.len() + count) };
+    Ok(count)
+}
+
+/// Has `read` fill some of the room in `buffer`, and advances it by that much.
+///
+/// # Safety
+///
+/// As for [`append`].
+#[inline]
+unsafe fn fill(
+    mut buffer: impl BufMut,
+    read: impl FnOnce(*mut u8, usize) -> io::Result<usize>,
+) -> io::Result<usize> {
+    let room = buffer.chunk_mut();
+    let count = read(room.as_mut_ptr(), room.len())?;
+    // SAFETY: the caller vouches for those bytes.
+    unsafe { buffer.advance_mut(count) };
     Ok(count)
 }

@@ -58,3 +58,12 @@ pub(crate) fn interface_index(name: &str) -> Option<u32> {
     // SAFETY: `name` ends with a NUL.
     Some(unsafe { libc::if_nametoindex(name.as_ptr()) }).filter(|&index| index != 0)
 }
+
+/// How many descriptors the process may have open.
+#[cfg(feature = "http")]
+pub(crate) fn descriptor_limit() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: `limit` is valid for writing.
+    unsafe { libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) };
+    limit.rlim_cur.try_into().unwrap_or(usize::MAX)
+}

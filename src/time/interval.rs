@@ -1,13 +1,18 @@
 //! A timer that repeats.
 
 use std::fmt;
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
+
+use futures_core::Stream;
 
 use super::countdown::Countdown;
 use super::queue::Time;
 use crate::error::Stopped;
 use crate::lock::lock;
+use crate::next::Next;
 
 /// Ticks at once, and then every `period`, counted from this call.
 ///
@@ -28,17 +33,20 @@ pub fn interval(period: Duration) -> Interval {
     assert!(!period.is_zero(), "an interval's period must be greater than zero");
     let now = Time::now();
     let state = State { last: now, asked: Some(Countdown::new(now)), stopped: false };
-    Interval { period, state: Arc::new(Mutex::new(state)) }
+    Interval { period, state: Arc::new(Mutex::new(state)), next: Next::new() }
 }
 
 /// A repeating timer; see [`interval`]. Clones share it.
 ///
 /// Ticks fall on whole periods from the start, so they do not drift. One that passes before anybody
 /// has asked for it is skipped, so they never come in a burst.
+///
+/// It is also a `Stream` of its ticks, which ends when it is stopped.
 #[derive(Clone)]
 pub struct Interval {
     period: Duration,
     state: Arc<Mutex<State>>,
+    next: Next<Option<Instant>>,
 }
 
 struct State {
@@ -104,6 +112,14 @@ impl Interval {
     /// The time between ticks.
     pub fn period(&self) -> Duration {
         self.period
+    }
+}
+
+impl Stream for Interval {
+    type Item = Instant;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Instant>> {
+        Next::poll(self, cx, |this| &mut this.next, |this| async move { this.tick().await.ok() })
     }
 }
 

@@ -3,11 +3,11 @@
 use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pin_project_lite::pin_project;
 
-use super::{Sleep, sleep};
+use super::{Sleep, sleep, sleep_until};
 use crate::error::TimedOut;
 use crate::runtime::budget;
 use crate::runtime::choice::{self, Stage};
@@ -28,6 +28,11 @@ pub trait TimeoutExt: Future + Sized {
     /// ```
     fn timeout(self, limit: Duration) -> Timeout<Self> {
         Timeout { future: Some(self), sleep: sleep(limit), has_yielded: false }
+    }
+
+    /// Like [`timeout`](Self::timeout), until `deadline`.
+    fn timeout_at(self, deadline: Instant) -> Timeout<Self> {
+        Timeout { future: Some(self), sleep: sleep_until(deadline), has_yielded: false }
     }
 
     /// Like [`timeout`](Self::timeout) for I/O: running out of time is an error of kind

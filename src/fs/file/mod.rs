@@ -1,5 +1,6 @@
 //! [`File`], the handle, and the line in which its sequential calls take turns.
 
+mod polled;
 mod positional;
 mod read;
 mod write;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::{fmt, io};
 
+pub(crate) use self::polled::PolledFile;
 use super::OpenOptions;
 use super::pool::{Call, Effect};
 use crate::error::closed;

@@ -4,7 +4,8 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use bytes::Bytes;
+use bytes::{BufMut, Bytes};
+use futures_util::FutureExt;
 
 use super::{File, Shared, Turn};
 use crate::fs::contents::MOST_INLINE;
@@ -17,7 +18,7 @@ use crate::uv::fs;
 use crate::{fork, task};
 
 /// The most that one trip to the pool reads.
-const MOST_AT_ONCE: usize = 2 << 20;
+pub(super) const MOST_AT_ONCE: usize = 2 << 20;
 
 /// Reading.
 ///
@@ -35,17 +36,28 @@ impl File {
     /// Dropping the future loses no bytes.
     pub async fn read(&self, buffer: &mut [u8]) -> io::Result<usize> {
         let turn = self.take_turn().await?;
-        let wanted = buffer.len().min(MOST_AT_ONCE);
-        let _turn = if wanted == 0 || !self.0.ahead.lock().is_empty() {
-            turn
-        } else if let count @ 1.. = read_cached(self.0.fd()?, &mut buffer[..wanted], None) {
-            budget::spend();
-            budget::count_bytes(count);
+        if let Some(count) = self.0.read_at_once(&mut *buffer)? {
             return Ok(count);
-        } else {
-            self.read_on_pool(turn, wanted).await?.0
-        };
+        }
+        let _turn = self.read_on_pool(turn, buffer.len().min(MOST_AT_ONCE)).await?.0;
         Ok(self.0.ahead.lock().take_into(buffer))
+    }
+
+    /// Like [`read`](Self::read), if that needs neither the pool nor a wait for other calls.
+    pub(crate) fn try_read(&self, buffer: impl BufMut) -> io::Result<Option<usize>> {
+        fork::check()?;
+        let Some(_turn) = self.join_line().now_or_never() else { return Ok(None) };
+        self.0.prepare_to_read()?;
+        self.0.read_at_once(buffer)
+    }
+
+    /// Reads up to `wanted` bytes ahead unless there are some, and says whether the file has ended.
+    pub(crate) async fn read_ahead(self, wanted: usize) -> io::Result<bool> {
+        let turn = self.take_turn().await?;
+        if !self.0.ahead.lock().is_empty() {
+            return Ok(false);
+        }
+        Ok(self.read_on_pool(turn, wanted.min(MOST_AT_ONCE)).await?.1)
     }
 
     /// Fills all of `buffer`.
@@ -60,7 +72,7 @@ impl File {
     /// Dropping the future loses no bytes.
     pub async fn read_exact(&self, buffer: &mut [u8]) -> io::Result<()> {
         self.read_until_enough(|ahead, is_at_end| match (ahead.len(), buffer.len()) {
-            (got, wanted) if got >= wanted => Some(Ok(_ = ahead.take_into(buffer))),
+            (got, wanted) if got >= wanted => Some(Ok(_ = ahead.take_into(&mut *buffer))),
             (got, wanted) => {
                 is_at_end.then(|| Err(ended_early(format!("after {got} of {wanted} bytes"))))
             }
@@ -194,10 +206,7 @@ impl File {
         fork::check()?;
         let turn = self.join_line().await;
         std::future::poll_fn(|cx| budget::poll_spend_little(cx)).await;
-        self.0.fd()?;
-        if self.0.is_ahead_stale.load(SeqCst) && self.0.is_ahead_stale.swap(false, SeqCst) {
-            self.0.unread();
-        }
+        self.0.prepare_to_read()?;
         Ok(turn)
     }
 
@@ -216,6 +225,28 @@ impl File {
 }
 
 impl Shared {
+    /// For whoever has just got the turn.
+    fn prepare_to_read(&self) -> io::Result<()> {
+        self.fd()?;
+        if self.is_ahead_stale.load(SeqCst) && self.is_ahead_stale.swap(false, SeqCst) {
+            self.unread();
+        }
+        Ok(())
+    }
+
+    /// Gives the holder of the turn bytes that have been read ahead or are cached, if there are any.
+    fn read_at_once(&self, buffer: impl BufMut) -> io::Result<Option<usize>> {
+        let mut ahead = self.ahead.lock();
+        if !ahead.is_empty() || !buffer.has_remaining_mut() {
+            return Ok(Some(ahead.take_into(buffer)));
+        }
+        drop(ahead);
+        let count = read_cached(self.fd()?, buffer.limit(MOST_AT_ONCE));
+        budget::spend();
+        budget::count_bytes(count);
+        Ok((count > 0).then_some(count))
+    }
+
     /// Most lines have been read ahead, and nobody is in line before them.
     #[inline]
     fn take_piece_out_of_turn<T>(

@@ -4,9 +4,12 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll};
 use std::{fmt, fs, io};
 
+use futures_core::Stream;
 use socket2::{SockAddr, SockRef, Socket};
 
 use super::UnixStream;
@@ -16,6 +19,8 @@ use crate::io::Sharing;
 use crate::lock::lock;
 use crate::net::Incoming;
 use crate::net::acceptor::Acceptor;
+use crate::net::incoming;
+use crate::next::Next;
 use crate::sys::unix::std_address;
 use crate::task::Task;
 
@@ -24,7 +29,7 @@ use crate::task::Task;
 /// Closing it, or dropping the last clone, removes the file that [`bind`](Self::bind) made, unless its
 /// descriptor has been asked for and so may live on elsewhere.
 #[derive(Clone)]
-pub struct UnixListener(Arc<Shared>);
+pub struct UnixListener(Arc<Shared>, Next<Option<io::Result<UnixStream>>>);
 
 struct Shared {
     acceptor: Acceptor,
@@ -51,7 +56,7 @@ impl SocketFile {
 impl UnixListener {
     fn new(socket: Socket, is_exposed: bool, file: Option<SocketFile>) -> io::Result<Self> {
         let acceptor = Acceptor::new(socket, "unix listener", is_exposed)?;
-        Ok(Self(Arc::new(Shared { acceptor, file: Mutex::new(file) })))
+        Ok(Self(Arc::new(Shared { acceptor, file: Mutex::new(file) }), Next::new()))
     }
 
     /// Starts listening at `path`. On Linux, one that starts with a NUL is an abstract name, which has
@@ -109,7 +114,7 @@ impl UnixListener {
     /// The connections as a stream, which holds a clone of the listener. It ends when the listener is
     /// closed, and after an error.
     pub fn incoming(&self) -> Incoming<UnixStream> {
-        Incoming::new(self.clone(), |listener| async move { Ok(listener.accept().await?.0) })
+        Incoming::new(self.clone())
     }
 
     /// The address that it listens on.
@@ -155,6 +160,16 @@ fn into_stream((socket, peer): (Socket, SockAddr)) -> io::Result<(UnixStream, So
 
 /// The number stays valid until the last clone is dropped, but after [`UnixListener::close`] it stands
 /// for `/dev/null`.
+/// Its connections, until it is closed. Unlike [`incoming`](Self::incoming), it goes on after an error.
+impl Stream for UnixListener {
+    type Item = io::Result<UnixStream>;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let accept = |this: Self| async move { incoming::item(this.accept().await) };
+        Next::poll(self, cx, |this| &mut this.1, accept)
+    }
+}
+
 impl AsFd for UnixListener {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.acceptor.expose()

@@ -1,0 +1,134 @@
+//! A byte stream driven by `poll_` calls, as other crates' traits want it.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use bytes::BufMut;
+
+use super::ByteStream;
+use super::outbox::Aftermath;
+use super::receiving::Reader;
+use super::turn::PROBE;
+use crate::fork;
+use crate::runtime::budget;
+use crate::task::Task;
+use crate::waiters::Place;
+
+/// What the I/O traits of futures, tokio and hyper have in common. Each side remembers one waker.
+pub trait Polled: Send + Sync + Unpin {
+    fn poll_read(&mut self, cx: &mut Context<'_>, buffer: impl BufMut) -> Poll<io::Result<usize>>;
+
+    /// What it accepts goes out by itself. A flush waits for that, and gives the outcome.
+    fn poll_write(
+        &mut self,
+        cx: &mut Context<'_>,
+        parts: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>>;
+
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+
+    fn poll_shutdown(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>>;
+}
+
+/// Waits for the request in `slot`, if there is one, and empties it.
+#[inline]
+pub(crate) fn poll_request<T>(
+    slot: &mut Option<Task<io::Result<T>>>,
+    cx: &mut Context<'_>,
+) -> Poll<io::Result<Option<T>>> {
+    let Some(request) = slot else { return Poll::Ready(Ok(None)) };
+    let outcome = ready!(Pin::new(request).poll(cx));
+    *slot = None;
+    Poll::Ready(outcome.map(Some))
+}
+
+#[derive(Debug)]
+pub struct PolledStream {
+    stream: ByteStream,
+    reader: Option<Place>,
+    /// The bytes of the last write that the kernel had no room for.
+    sending: Option<Task<io::Result<()>>>,
+    shutting_down: Option<Task<io::Result<()>>>,
+}
+
+impl PolledStream {
+    pub(crate) fn new(stream: ByteStream) -> Self {
+        Self { stream, reader: None, sending: None, shutting_down: None }
+    }
+
+    /// Writes what the kernel takes. If that is not all, a little more is queued, since libuv can
+    /// wait for room only with something to write.
+    #[inline]
+    fn write(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize> {
+        let core = &self.stream.core;
+        let (mut outbox, mut after) = (core.lock_outbox(), Aftermath::default());
+        if let Err(fault) = outbox.admit() {
+            outbox.unheard = None;
+            return Err(fault.into());
+        }
+        let length = parts.iter().fold(0, |sum, part| part.len().saturating_add(sum));
+        let written = match length > 0 && outbox.is_flushed() {
+            true => outbox.write_now(core.uv.fd(), parts, &mut after),
+            false => Ok(0),
+        };
+        let Some(written) = written.ok().filter(|&count| count < length) else {
+            core.unlock(outbox, after);
+            return Ok(written?);
+        };
+        let (mut skip, mut room) = (written, PROBE);
+        for part in parts {
+            let rest = part.get(skip..).unwrap_or_default();
+            skip = skip.saturating_sub(part.len());
+            outbox.backlog.push(&rest[..rest.len().min(room)], None);
+            room = room.saturating_sub(rest.len());
+        }
+        self.sending = Some(core.finish_queued(outbox, after));
+        Ok(written + PROBE - room)
+    }
+}
+
+impl Polled for PolledStream {
+    #[inline]
+    fn poll_read(
+        &mut self,
+        cx: &mut Context<'_>,
+        mut buffer: impl BufMut,
+    ) -> Poll<io::Result<usize>> {
+        let mut reader = Reader::new(&self.stream.core);
+        reader.place = self.reader.take();
+        let poll = reader.poll(cx, &mut |received, fd| received.read_into(fd, &mut buffer));
+        self.reader = reader.place.take();
+        poll
+    }
+
+    #[inline]
+    fn poll_write(
+        &mut self,
+        cx: &mut Context<'_>,
+        parts: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        ready!(self.poll_flush(cx))?;
+        ready!(budget::poll_spend(cx));
+        Poll::Ready(self.write(parts))
+    }
+
+    #[inline]
+    fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        fork::check()?;
+        poll_request(&mut self.sending, cx).map_ok(drop)
+    }
+
+    fn poll_shutdown(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        ready!(self.poll_flush(cx))?;
+        self.shutting_down.get_or_insert_with(|| self.stream.shutdown());
+        poll_request(&mut self.shutting_down, cx).map_ok(drop)
+    }
+}
+
+impl Drop for PolledStream {
+    fn drop(&mut self) {
+        // A reader leaves its place when it is dropped.
+        Reader::new(&self.stream.core).place = self.reader.take();
+    }
+}
