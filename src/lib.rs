@@ -124,4 +124,6 @@ pub mod prelude {
 #[doc = include_str!("../docs/signals.md")]
 #[doc = include_str!("../docs/system.md")]
 #[doc = include_str!("../docs/debugging.md")]
+#[cfg_attr(feature = "http", doc = include_str!("../docs/ecosystem.md"))]
+#[cfg_attr(feature = "http", doc = include_str!("../docs/http.md"))]
 struct Manual;
