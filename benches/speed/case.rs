@@ -39,6 +39,12 @@ pub(crate) enum Setup {
     OneCore,
     /// uvtask's server is `echo.c`, on the C library.
     ThroughC,
+    /// uvtask's sockets and files are used through tokio's traits.
+    ThroughCompat,
+    /// uvtask's sockets are used by tasks on tokio's multi-thread executor.
+    OnTokio,
+    /// The same, on its current-thread executor.
+    OnTokioCurrent,
 }
 
 /// How a sample becomes a figure.

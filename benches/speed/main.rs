@@ -1,6 +1,6 @@
 //! Measures uvtask against tokio, smol, plain libuv and Node, and prints one Markdown table.
 //!
-//! `cargo bench --bench speed -- --help` lists the flags and the cases.
+//! `cargo bench --features http --bench speed -- --help` lists the flags and the cases.
 //!
 //! Each measurement runs in a fresh process: the [`driver`] starts this binary again as a server
 //! with a [`load`] generator, or to run a [`workload`] in process. It needs Linux.
@@ -11,8 +11,10 @@
 mod case;
 mod contenders;
 mod driver;
+mod ecosystem;
 mod load;
 mod options;
+mod origin;
 mod os;
 mod primitives;
 mod rows;
@@ -49,6 +51,7 @@ fn play_role(options: Options) -> io::Result<()> {
             prepare_process(&case)?;
             println!("{}", contender.run(&case, options.timing)?.to_json());
         }
+        Role::Origin(protocol) => origin::serve(protocol)?,
         Role::Load { case, server } => {
             prepare_process(&case)?;
             println!("{}", load::run(&case, &server, options.timing)?.to_json());

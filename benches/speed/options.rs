@@ -7,17 +7,20 @@ use std::time::Duration;
 use crate::case::Case;
 use crate::contenders::Contender;
 use crate::load::{Address, Server};
+use crate::origin::Protocol;
 use crate::rows;
 use crate::window::Timing;
 
 const USAGE: &str = "\
-Usage: cargo bench --bench speed -- [FLAGS] [ROW | CASE]...
-       cargo bench --bench speed -- [FLAGS] --run CASE CONTENDER
-       cargo bench --bench speed -- [FLAGS] --load CASE ADDRESS PID
+Usage: cargo bench --features http --bench speed -- [FLAGS] [ROW | CASE]...
+       cargo bench --features http --bench speed -- [FLAGS] --run CASE CONTENDER
+       cargo bench --features http --bench speed -- [FLAGS] --load CASE ADDRESS PID
+       cargo bench --features http --bench speed -- --origin http|https
 
 The first form compares the contenders, on every row if none is named.
 --run starts one contender alone, for a profiler. If the case has a server, it prints ADDRESS (a
 port, or a Unix socket's path) and PID and serves until killed, and --load drives it.
+--origin is the server that an HTTP client's case starts for itself.
 
 Flags:
   --rounds N        measurements of each contender (default 9)
@@ -50,6 +53,7 @@ pub(crate) enum Role {
         case: Case,
         server: Server,
     },
+    Origin(Protocol),
 }
 
 /// What to put in the table.
@@ -63,7 +67,8 @@ impl Options {
     pub(crate) fn parse(arguments: impl Iterator<Item = String>) -> io::Result<Self> {
         let (bench_flags, arguments): (Vec<_>, Vec<_>) =
             arguments.partition(|argument| argument == "--bench");
-        let has_role = |argument: &String| matches!(&**argument, "--run" | "--load" | "--help");
+        let has_role =
+            |argument: &String| matches!(&**argument, "--run" | "--load" | "--origin" | "--help");
         let mut timing = DEFAULT_TIMING;
         if bench_flags.is_empty() && !arguments.iter().any(has_role) {
             // Any arguments are meant for the test harness.
@@ -100,6 +105,7 @@ impl Options {
                     let server = Server { address, pid };
                     role = Some(Role::Load { case, server });
                 }
+                "--origin" => role = Some(Role::Origin(protocol(value()?)?)),
                 selector => selectors.push(selector),
             }
         }
@@ -144,6 +150,11 @@ fn case(name: &str) -> io::Result<Case> {
 fn contender(name: &str) -> io::Result<Contender> {
     let found = Contender::ALL.into_iter().find(|it| it.name() == name);
     found.ok_or_else(|| invalid(format!("unknown contender `{name}`")))
+}
+
+fn protocol(scheme: &str) -> io::Result<Protocol> {
+    let found = Protocol::ALL.into_iter().find(|it| it.scheme() == scheme);
+    found.ok_or_else(|| invalid(format!("unknown scheme `{scheme}`")))
 }
 
 fn number<T: FromStr>(text: &str) -> io::Result<T> {

@@ -5,14 +5,15 @@ use std::net::{SocketAddr, UdpSocket};
 use std::time::Duration;
 
 use crate::case::Work;
-use crate::load::Load;
+use crate::ecosystem::{Ecosystem, serve_page};
+use crate::load::{Exchange, Load};
 use crate::primitives::{Primitives, Toolkit};
 use crate::sample::Sample;
 use crate::scratch::Scratch;
 use crate::service::{self, FrameBuffers, Service};
 use crate::system::{System, UnixAcceptor};
 use crate::window::Timing;
-use crate::workload::Workload;
+use crate::workload::{Workload, files};
 
 /// A peer keeps one buffer of this size for each echo connection, and its memory figure shows it.
 const ECHO_BUFFER_LEN: usize = 1024;
@@ -120,28 +121,41 @@ pub(crate) trait UserSignal: Sized + Send + 'static {
 }
 
 /// Does a case's work. A server returns only if it fails.
-pub(crate) fn run(runtime: impl Runtime, work: Work, timing: Timing) -> io::Result<Sample> {
+pub(crate) fn run<R: Runtime>(runtime: R, work: Work, timing: Timing) -> io::Result<Sample> {
     match work {
         Work::Served(Load::UnixEcho { .. }) => runtime.in_task(serve_unix_echo(runtime)),
-        Work::Served(load) => runtime.in_task(serve(runtime, load.service())),
+        Work::Served(load) => serve::<R::Listener>(runtime, load),
         Work::InProcess(workload) => workload.run(runtime, timing),
     }
 }
 
-/// Like [`run`], and also does the work that needs a [`Toolkit`].
+/// Like [`run`], and also does the work that needs a [`Toolkit`] or an [`Ecosystem`].
 pub(crate) fn run_with_toolkit(
-    runtime: impl Runtime + Toolkit,
+    runtime: impl Ecosystem + Toolkit,
     work: Work,
     timing: Timing,
 ) -> io::Result<Sample> {
     match work {
         Work::InProcess(Workload::Coordination(workload)) => Ok(workload.run(runtime, timing)),
+        Work::InProcess(Workload::CopyFile) => files::copy(runtime, timing),
+        Work::InProcess(Workload::Fetch(fetch)) => fetch.run(runtime, timing),
+        Work::Served(Load::RoundTrips { exchange: Exchange::Hello, .. }) => {
+            runtime.in_task(serve_page(runtime, service::HELLO))
+        }
+        Work::Served(Load::Pages { len }) => {
+            runtime.in_task(serve_page(runtime, service::pattern(len).leak()))
+        }
         _ => run(runtime, work, timing),
     }
 }
 
-async fn serve<R: Runtime>(runtime: R, service: Service) -> io::Result<Sample> {
-    let listener = R::Listener::open().await?;
+/// Serves a load over TCP. The listener need not be the runtime's own.
+pub(crate) fn serve<L: Listener>(runtime: impl Runtime, load: Load) -> io::Result<Sample> {
+    runtime.in_task(accept::<L>(runtime, load.service()?))
+}
+
+async fn accept<L: Listener>(runtime: impl Runtime, service: Service) -> io::Result<Sample> {
+    let listener = L::open().await?;
     service::announce(listener.address()?.port());
     loop {
         let connection = listener.next().await?;

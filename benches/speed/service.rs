@@ -10,6 +10,8 @@ pub(crate) const ANY_LOOPBACK_PORT: &str = "127.0.0.1:0";
 /// The kernel lowers this to its own maximum.
 pub(crate) const BACKLOG: i32 = 65_535;
 
+pub(crate) const HELLO: &[u8] = b"hello";
+
 /// A frame is a big-endian `u32` length and then that many bytes, which start with a `u32` id.
 const HEADER_LEN: usize = 4;
 pub(crate) const MAX_FRAME_LEN: usize = 4096;

@@ -50,7 +50,7 @@ fn job(work: Work) -> io::Result<Value> {
     Ok(match work {
         Work::Served(Load::CallbackEcho { .. }) => json!({ "kind": "echoWithBackpressure" }),
         Work::Served(Load::Piped) => json!({ "kind": "pipe" }),
-        Work::Served(load) => match load.service() {
+        Work::Served(load) => match load.service()? {
             Service::Echo => json!({ "kind": "echo" }),
             Service::Frames => json!({ "kind": "frames", "maxFrameLength": MAX_FRAME_LEN }),
             Service::Source { chunk } => json!({ "kind": "source", "chunk": chunk }),

@@ -11,11 +11,11 @@ use crate::window::Timing;
 /// How long a child may take, beyond its measurement, before it counts as hung.
 const GRACE: Duration = Duration::from_secs(30);
 
-/// A process that ends when it is dropped, when it overruns, or when the driver dies.
-pub(super) struct Child(process::Child);
+/// A process that ends when it is dropped, when it overruns, or when the thread that started it ends.
+pub(crate) struct Child(process::Child);
 
 impl Child {
-    pub(super) fn start(role: &[&str], timing: Timing) -> io::Result<Self> {
+    pub(crate) fn start(role: &[&str], timing: Timing) -> io::Result<Self> {
         // Unlike the binary's path, this still works once a rebuild has replaced the file.
         let mut command = Command::new("/proc/self/exe");
         command
@@ -26,7 +26,7 @@ impl Child {
             .stdin(Stdio::null())
             .stdout(Stdio::piped());
 
-        let driver = process::id();
+        let parent = process::id();
         let limit = (timing.warm_up + timing.measured + GRACE).as_secs();
         let limit = u32::try_from(limit).unwrap_or(u32::MAX);
         // SAFETY: the closure makes only system calls that are safe after a fork, and passes them
@@ -36,7 +36,7 @@ impl Child {
                 // Both outlast `exec`, so they hold for Node too.
                 libc::alarm(limit);
                 check(libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL))?;
-                match parent_id() == driver {
+                match parent_id() == parent {
                     true => Ok(()),
                     false => Err(io::Error::from_raw_os_error(libc::ESRCH)),
                 }
@@ -46,7 +46,7 @@ impl Child {
     }
 
     /// The one line that a child prints.
-    pub(super) fn read_line(&mut self) -> io::Result<String> {
+    pub(crate) fn read_line(&mut self) -> io::Result<String> {
         let stdout = self.0.stdout.as_mut().expect("stdout is piped");
         let mut line = String::new();
         if BufReader::new(stdout).read_line(&mut line)? > 0 {

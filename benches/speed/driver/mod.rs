@@ -11,8 +11,9 @@ use crate::contenders::Contender;
 use crate::options::Comparison;
 use crate::sample::Sample;
 use crate::window::Timing;
-use child::Child;
 use outcome::{Outcome, Series};
+
+pub(crate) use child::Child;
 
 /// Prints progress to stderr, and then the table to stdout.
 pub(crate) fn compare(comparison: &Comparison, timing: Timing) -> io::Result<()> {

@@ -3,7 +3,7 @@
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
 
-use super::{Server, read_some, verify};
+use super::{Server, http, read_some, verify};
 use crate::sample::Sample;
 use crate::service;
 use crate::window::{Timing, Window};
@@ -46,6 +46,29 @@ pub(super) fn upload(server: &Server, chunk: usize, timing: Timing) -> io::Resul
     stream.read_exact(&mut receipt)?;
     verify(u64::from_be_bytes(receipt) == total)?;
     Ok(sample)
+}
+
+/// Counts the bodies' bytes.
+pub(super) fn pages(server: &Server, len: usize, timing: Timing) -> io::Result<Sample> {
+    let (expected_head, pattern) = (http::head(len), service::pattern(len));
+    let mut head = vec![0; expected_head.len()];
+    let mut buffer = vec![0; READ_BUFFER_LEN];
+    let mut stream = server.connect()?;
+    let mut window = server.window(timing)?;
+    while window.is_open() {
+        stream.write_all(http::REQUEST)?;
+        stream.read_exact(&mut head)?;
+        verify(http::starts_with(&expected_head, &head))?;
+        let mut total = 0;
+        while total < len {
+            let bytes = read_some(&stream, &mut buffer)?;
+            verify_ends(bytes, &pattern, total)?;
+            total += bytes.len();
+        }
+        verify(total == len)?;
+        window.count(len);
+    }
+    Ok(finish_in_mebibytes(window))
 }
 
 /// Counts the bytes that come back.

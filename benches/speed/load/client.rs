@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use socket2::Socket;
 
-use super::{Server, read_some, verify};
-use crate::service::{Service, reply_frame, request_frame};
+use super::{Server, http, read_some, verify};
+use crate::service::{HELLO, reply_frame, request_frame};
 
 const PIPELINED: usize = 16;
 /// Few enough to fit any listener's backlog.
@@ -14,25 +14,20 @@ const CONNECT_BATCH: usize = 64;
 const READ_BUFFER_LEN: usize = 256;
 
 /// What one round trip carries.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Exchange {
     /// 64 bytes each way.
     Echo,
     /// 16 request frames of 64 bytes in one write, and a reply of 8 bytes to each.
     Frames,
+    /// An HTTP request, and a page of five bytes.
+    Hello,
 }
 
 impl Exchange {
-    pub(super) fn service(self) -> Service {
-        match self {
-            Self::Echo => Service::Echo,
-            Self::Frames => Service::Frames,
-        }
-    }
-
     pub(super) fn requests(self) -> usize {
         match self {
-            Self::Echo => 1,
+            Self::Echo | Self::Hello => 1,
             Self::Frames => PIPELINED,
         }
     }
@@ -41,6 +36,7 @@ impl Exchange {
 /// A connection, and the reply that it is owed.
 pub(super) struct Client {
     pub(super) stream: Socket,
+    exchange: Exchange,
     expected: Vec<u8>,
     matched: usize,
 }
@@ -50,13 +46,17 @@ impl Client {
     pub(super) fn receive(&mut self) -> io::Result<bool> {
         let mut buffer = [0; READ_BUFFER_LEN];
         let bytes = read_some(&self.stream, &mut buffer)?;
-        verify(self.expected[self.matched..].starts_with(bytes))?;
+        let due = &self.expected[self.matched..];
+        verify(match self.exchange {
+            Exchange::Echo | Exchange::Frames => due.starts_with(bytes),
+            Exchange::Hello => http::starts_with(due, bytes),
+        })?;
         self.matched += bytes.len();
         Ok(self.matched == self.expected.len())
     }
 }
 
-/// Gives each request an id of its own, so that a stale or misdirected reply is noticed.
+/// Gives each frame an id of its own, so that a stale or misdirected reply is noticed.
 pub(super) struct Requester {
     exchange: Exchange,
     last_id: u32,
@@ -76,7 +76,11 @@ impl Requester {
             for _ in 0..CONNECT_BATCH.min(count - ready) {
                 clients.push(Client {
                     stream: server.connect()?,
-                    expected: Vec::new(),
+                    exchange: self.exchange,
+                    expected: match self.exchange {
+                        Exchange::Echo | Exchange::Frames => Vec::new(),
+                        Exchange::Hello => [&http::head(HELLO.len()), HELLO].concat(),
+                    },
                     matched: 0,
                 });
             }
@@ -98,16 +102,19 @@ impl Requester {
 
     /// Never waits, because the last request was answered and so has left the send buffer.
     pub(super) fn send(&mut self, client: &mut Client) -> io::Result<()> {
+        client.matched = 0;
+        if self.exchange == Exchange::Hello {
+            return client.stream.write_all(http::REQUEST);
+        }
         self.frames.clear();
         client.expected.clear();
-        client.matched = 0;
         for _ in 0..self.exchange.requests() {
             self.last_id = self.last_id.wrapping_add(1);
             let request = request_frame(self.last_id);
             self.frames.extend(request);
             match self.exchange {
-                Exchange::Echo => client.expected.extend(request),
                 Exchange::Frames => client.expected.extend(reply_frame(self.last_id)),
+                _ => client.expected.extend(request),
             }
         }
         client.stream.write_all(&self.frames)

@@ -4,6 +4,7 @@ mod at_rest;
 mod bulk;
 mod client;
 mod epoll;
+mod http;
 mod round_trips;
 
 use std::io;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use socket2::{Domain, SockAddr, Socket, Type};
 
 use crate::case::{Case, Work};
+use crate::contenders::not_a_contender;
 use crate::sample::Sample;
 use crate::service::Service;
 use crate::window::{Meter, Timing, Window};
@@ -37,6 +39,8 @@ pub(crate) enum Load {
     Download { chunk: usize },
     /// The server reads up to `chunk` bytes at a time.
     Upload { chunk: usize },
+    /// HTTP requests, one at a time, for a page of `len` bytes.
+    Pages { len: usize },
     /// Echoes on one connection, evenly spaced.
     Paced { per_second: u32 },
     /// One silent connection.
@@ -46,20 +50,24 @@ pub(crate) enum Load {
 }
 
 impl Load {
-    /// What the server has to do in return.
-    pub(crate) fn service(self) -> Service {
-        match self {
-            Self::RoundTrips { exchange, .. } => exchange.service(),
+    /// What the server has to do in return. It fails for HTTP, which is left to hyper.
+    pub(crate) fn service(self) -> io::Result<Service> {
+        Ok(match self {
+            Self::RoundTrips { exchange: Exchange::Hello, .. } | Self::Pages { .. } => {
+                return Err(not_a_contender());
+            }
+            Self::RoundTrips { exchange: Exchange::Frames, .. } => Service::Frames,
             Self::Download { chunk } => Service::Source { chunk },
             Self::Upload { chunk } => Service::Sink { chunk },
-            Self::UnixEcho { .. }
+            Self::RoundTrips { exchange: Exchange::Echo, .. }
+            | Self::UnixEcho { .. }
             | Self::CallbackEcho { .. }
             | Self::Piped
             | Self::Churn
             | Self::Paced { .. }
             | Self::Idle
             | Self::Hold { .. } => Service::Echo,
-        }
+        })
     }
 }
 
@@ -118,6 +126,7 @@ pub(crate) fn run(case: &Case, server: &Server, timing: Timing) -> io::Result<Sa
         Load::Churn => round_trips::churn(server, timing),
         Load::Download { chunk } => bulk::download(server, chunk, timing),
         Load::Upload { chunk } => bulk::upload(server, chunk, timing),
+        Load::Pages { len } => bulk::pages(server, len, timing),
         Load::Piped => bulk::echo(server, timing),
         Load::Paced { per_second } => at_rest::paced(server, per_second, timing),
         Load::Idle => at_rest::idle(server),

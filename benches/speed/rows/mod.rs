@@ -2,6 +2,7 @@
 
 mod c_library;
 mod callbacks;
+mod ecosystem;
 mod network;
 mod scheduling;
 mod sync;
@@ -28,6 +29,8 @@ pub(crate) fn all() -> Vec<Case> {
         callbacks::sockets(),
         callbacks::timers_and_immediates(),
         c_library::sockets(),
+        ecosystem::hyper_server(),
+        ecosystem::guests(),
         sync::primitives(),
         sync::coordination(),
         system::files(),
@@ -35,6 +38,8 @@ pub(crate) fn all() -> Vec<Case> {
         system::unix_sockets(),
         system::signals(),
         scheduling::stalls(),
+        ecosystem::compat(),
+        ecosystem::http_client(),
     ]
     .concat()
 }

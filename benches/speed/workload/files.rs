@@ -12,6 +12,7 @@ use std::{fs, io, mem};
 use bytes::Bytes;
 
 use super::timed;
+use crate::ecosystem::Ecosystem;
 use crate::os::check;
 use crate::sample::Sample;
 use crate::scratch::Scratch;
@@ -193,6 +194,25 @@ async fn write_pieces<S: System>(path: &Path, timing: Timing) -> io::Result<Samp
         window.record(millis);
     }
     Ok(window.finish())
+}
+
+/// Through tokio's traits. Its `copy` ends with a flush.
+pub(crate) fn copy<R: Ecosystem>(runtime: R, timing: Timing) -> io::Result<Sample> {
+    let scratch = FileWork::ReadPieces.prepare()?;
+    let (from, to) = (scratch.path.clone(), scratch.path.with_extension("copy"));
+    runtime.in_task(async move {
+        let expected = pattern(LARGE_LEN);
+        let mut window = Window::in_process(timing);
+        while window.is_open() {
+            let mut reader = R::tokio_io(fs::File::open(&from)?);
+            let mut writer = R::tokio_io(fs::File::create(&to)?);
+            let (_, millis) = timed(tokio::io::copy(&mut reader, &mut writer)).await?;
+            drop(writer);
+            verify_and_remove(&to, &expected)?;
+            window.record(millis);
+        }
+        Ok(window.finish())
+    })
 }
 
 /// Each pass needs a new file, because ext4 starts writing one that was truncated to the disk.

@@ -3,6 +3,7 @@
 pub(crate) mod callbacks;
 mod channels;
 mod coordination;
+mod fetch;
 pub(crate) mod files;
 mod locks;
 pub(crate) mod processes;
@@ -22,6 +23,7 @@ use crate::window::Timing;
 
 pub(crate) use callbacks::CallbackWork;
 pub(crate) use coordination::Coordination;
+pub(crate) use fetch::Fetch;
 pub(crate) use files::FileWork;
 pub(crate) use signals::Raiser;
 pub(crate) use stall::Trigger;
@@ -58,6 +60,8 @@ pub(crate) enum Workload {
     Coordination(Coordination),
     Callbacks(CallbackWork),
     Files(FileWork),
+    CopyFile,
+    Fetch(Fetch),
     ChildStatus,
     ChildOutput,
 }
@@ -105,7 +109,9 @@ impl Workload {
             }
             Self::ChildStatus => runtime.in_task(processes::wait_for_status::<R>(timing)),
             Self::ChildOutput => runtime.in_task(processes::collect_output::<R>(timing)),
-            Self::Coordination(_) | Self::Callbacks(_) => Err(not_a_contender()),
+            Self::Coordination(_) | Self::Callbacks(_) | Self::CopyFile | Self::Fetch(_) => {
+                Err(not_a_contender())
+            }
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::workload::Workload;
 pub(super) fn run(work: Work, timing: Timing) -> io::Result<Sample> {
     match work {
         Work::Served(Load::UnixEcho { .. } | Load::Piped) => Err(super::not_a_contender()),
-        Work::Served(load) => Err(server::serve(load.service())),
+        Work::Served(load) => Err(server::serve(load.service()?)),
         Work::InProcess(Workload::ArmAndCancel { live }) => timers::arm_and_cancel(live, timing),
         Work::InProcess(Workload::SleepLateness) => timers::median_lateness(timing),
         Work::InProcess(_) => Err(super::not_a_contender()),

@@ -1,5 +1,6 @@
 //! tokio, with either scheduler.
 
+mod ecosystem;
 mod primitives;
 mod system;
 

@@ -1,6 +1,7 @@
 //! uvtask, through its public API.
 
 mod callback;
+mod ecosystem;
 mod primitives;
 mod system;
 
@@ -13,17 +14,30 @@ use std::time::Duration;
 use uvtask::net::{TcpListener, TcpStream, UdpSocket};
 use uvtask::signal::{Signal, SignalKind};
 
+use super::tokio::Tokio;
 use crate::case::{Case, Setup, Work};
 use crate::load::Load;
-use crate::runtime::{Connection, Datagrams, Listener, Runtime, UserSignal, run_with_toolkit};
+use crate::runtime::{
+    Connection, Datagrams, Listener, Runtime, UserSignal, run_with_toolkit, serve,
+};
 use crate::sample::Sample;
 use crate::service::{ANY_LOOPBACK_PORT, MAX_FRAME_LEN, parse_frame, reply_frame};
 use crate::window::Timing;
 use crate::workload::Workload;
+use ecosystem::CompatListener;
 
 pub(super) fn run(case: &Case, timing: Timing) -> io::Result<Sample> {
     match case.work {
         _ if case.setup == Setup::ThroughC => Err(become_c_server()),
+        Work::Served(load) if case.setup == Setup::ThroughCompat => {
+            serve::<CompatListener>(Uvtask, load)
+        }
+        Work::Served(load) if case.setup == Setup::OnTokio => {
+            serve::<TcpListener>(Tokio::multi_thread()?, load)
+        }
+        Work::Served(load) if case.setup == Setup::OnTokioCurrent => {
+            serve::<TcpListener>(Tokio::current_thread()?, load)
+        }
         Work::Served(Load::CallbackEcho { .. }) => callback::serve(callback::echo),
         Work::Served(Load::Piped) => callback::serve(callback::pipe),
         Work::InProcess(Workload::Callbacks(work)) => callback::measure(work, timing),
