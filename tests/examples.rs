@@ -1,57 +1,25 @@
 //! Runs the examples as their users would, with outside clients.
 
+#[path = "support/examples.rs"]
+mod examples;
 mod support;
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, Write};
-use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
+use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
+use std::thread;
 use std::time::Instant;
-use std::{env, thread};
 
+use examples::{Server, example};
 use support::{WATCHDOG, eventually, have, ms, succeed};
 
-/// `cargo test` builds the examples beside the folder of the test programs.
-fn example(name: &str) -> PathBuf {
-    let path = env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples").join(name);
-    assert!(path.exists(), "build the examples first: cargo build --examples");
-    path
-}
-
-struct Server {
-    process: Child,
-    address: SocketAddr,
-}
-
 impl Server {
-    fn start(name: &str, arguments: &[&str]) -> Self {
-        let mut command = Command::new(example(name));
-        command.args(arguments).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut process = command.spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let address = line.trim().trim_start_matches("listening on ").parse().unwrap();
-        Self { process, address }
-    }
-
     fn echo() -> Self {
         Self::start("echo_server", &["127.0.0.1:0"])
-    }
-
-    fn connect(&self) -> TcpStream {
-        let stream = TcpStream::connect(self.address).unwrap();
-        stream.set_read_timeout(Some(WATCHDOG)).unwrap();
-        stream
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
     }
 }
 
@@ -168,8 +136,7 @@ fn the_graceful_server_tells_its_clients_and_exits_on_ctrl_c() {
     let mut text = String::new();
     client.get_ref().write_all(b"hello\r\n").unwrap();
     client.read_line(&mut text).unwrap();
-    // SAFETY: it signals this test's own child, which has not been waited for.
-    assert_eq!(unsafe { libc::kill(server.process.id() as libc::pid_t, libc::SIGINT) }, 0);
+    server.signal(libc::SIGINT);
     client.read_to_string(&mut text).unwrap();
     assert_eq!(text, "hello\nthe server is stopping\n");
     assert!(server.process.wait().unwrap().success());

@@ -1,14 +1,17 @@
 //! Runs the same tests against the examples that are ported from Node, and against their originals.
 
+#[path = "support/examples.rs"]
+mod examples;
 mod support;
 
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
+use std::thread;
 use std::time::Duration;
-use std::{env, thread};
 
+use examples::{Server, example};
 use socket2::{Domain, SockRef, Socket, Type};
 use support::{WATCHDOG, eventually, have, ms};
 
@@ -51,49 +54,34 @@ enum Language {
     Node,
 }
 
-struct Server {
-    process: Child,
-    address: SocketAddr,
-}
-
 impl Server {
-    fn start(language: Language, example: &str, script: &str, argument: &str) -> Self {
+    fn written_in(language: Language, name: &str, script: &str, argument: &str) -> Self {
         let mut command = match language {
-            Language::Rust => {
-                let test = env::current_exe().unwrap();
-                let path = test.ancestors().nth(2).unwrap().join("examples").join(example);
-                assert!(path.exists(), "build the examples first: cargo build --examples");
-                Command::new(path)
-            }
+            Language::Rust => Command::new(example(name)),
             Language::Node => {
                 let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
                 let mut node = Command::new("node");
-                node.arg(examples.join(example).join(script));
+                node.arg(examples.join(name).join(script));
                 node
             }
         };
-        command.args(["127.0.0.1:0", argument]).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut process = command.spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let address = line.trim().trim_start_matches("listening on ").parse().unwrap();
-        Self { process, address }
+        Self::spawn(command.args(["127.0.0.1:0", argument]).stderr(Stdio::null()))
     }
 
     fn chat(language: Language) -> Self {
-        Self::start(language, "chat", "chat.js", "300000")
+        Self::written_in(language, "chat", "chat.js", "300000")
     }
 
     fn proxy(language: Language, target: SocketAddr) -> Self {
-        Self::start(language, "callback_proxy", "proxy.js", &target.to_string())
+        Self::written_in(language, "callback_proxy", "proxy.js", &target.to_string())
     }
 
-    fn connect(&self) -> Peer {
-        Peer::new(TcpStream::connect(self.address).unwrap())
+    fn peer(&self) -> Peer {
+        Peer::new(self.connect())
     }
 
     fn enter(&self) -> Peer {
-        let mut client = self.connect();
+        let mut client = self.peer();
         client.hears("* nickname?");
         client
     }
@@ -110,13 +98,6 @@ impl Server {
         let (mut ann, bob) = (self.join("ann"), self.join("bob"));
         ann.hears("* bob joined");
         (ann, bob)
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
     }
 }
 
@@ -223,7 +204,7 @@ fn chat_limits_the_length_of_a_line(language: Language) {
 }
 
 fn chat_dismisses_an_idle_client(language: Language) {
-    let server = Server::start(language, "chat", "chat.js", "100");
+    let server = Server::written_in(language, "chat", "chat.js", "100");
     assert_eq!(server.enter().rest(), "! idle for too long\n");
 }
 
@@ -254,7 +235,7 @@ fn chat_drops_a_slow_reader(language: Language) {
 fn chat_outlives_resets(language: Language) {
     let server = Server::chat(language);
     let (mut ann, bob) = server.pair();
-    (0..20).for_each(|_| server.connect().reset());
+    (0..20).for_each(|_| server.peer().reset());
     bob.reset();
     ann.hears("* bob left");
     let _bob = server.join("bob");
@@ -266,8 +247,7 @@ fn chat_says_goodbye_on_a_signal(language: Language) {
         let mut server = Server::chat(language);
         let (ann, bob) = server.pair();
         let mut clients = vec![ann, bob, server.enter()];
-        // SAFETY: `kill` takes no pointers, and the child has not been reaped.
-        assert_eq!(unsafe { libc::kill(server.process.id().cast_signed(), signal) }, 0);
+        server.signal(signal);
         for client in &mut clients {
             assert_eq!(client.rest(), "! goodbye\n");
         }
@@ -299,7 +279,7 @@ impl Proxied {
     /// A connection with the client's end first, and then one with the target's first.
     fn both_ways(&self) -> impl Iterator<Item = (Peer, Peer)> {
         [true, false].into_iter().map(|client_first| {
-            let (client, target) = (self.proxy.connect(), self.accept());
+            let (client, target) = (self.proxy.peer(), self.accept());
             if client_first { (client, target) } else { (target, client) }
         })
     }
@@ -318,7 +298,7 @@ fn proxy_carries_a_half_close_from_either_side(language: Language) {
         }
 
         // This end can come before the proxy has reached the target.
-        let mut client = proxied.proxy.connect();
+        let mut client = proxied.proxy.peer();
         client.send(request);
         client.end();
         let mut target = proxied.accept();
@@ -363,7 +343,7 @@ fn proxy_resets_the_client_of_a_target_that_refuses(language: Language) {
 
     target.listen(1).unwrap();
     target.set_read_timeout(Some(WATCHDOG)).unwrap();
-    let mut client = proxy.connect();
+    let mut client = proxy.peer();
     Peer::new(target.accept().unwrap().0.into()).send("hello\n");
     client.hears("hello");
 }

@@ -1,45 +1,34 @@
 //! Runs the Redis example, with raw sockets and with Redis's own clients.
 
+#[path = "support/examples.rs"]
+mod examples;
 mod support;
 
 use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
-use std::net::{SocketAddr, TcpStream};
-use std::process::{Child, Command, Stdio};
+use std::net::TcpStream;
+use std::process::{Command, Stdio};
+use std::thread;
 use std::time::Instant;
-use std::{env, thread};
 
+use examples::Server;
 use support::{WATCHDOG, eventually, have, ms, succeed};
 
 const LARGEST_REQUEST: usize = 1 << 20;
 
-struct Server {
-    process: Child,
-    address: SocketAddr,
-}
-
 impl Server {
-    fn start() -> Self {
-        let path = env::current_exe().unwrap().ancestors().nth(2).unwrap().join("examples");
-        let mut command = Command::new(path.join("redis_server"));
-        command.arg("127.0.0.1:0").stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut process =
-            command.spawn().expect("build the examples first: cargo build --examples");
-        let mut line = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        let address = line.trim().trim_start_matches("listening on ").parse().unwrap();
-        Self { process, address }
+    fn redis() -> Self {
+        Self::start("redis_server", &["127.0.0.1:0"])
     }
 
-    fn connect(&self) -> Client {
-        let stream = TcpStream::connect(self.address).unwrap();
-        stream.set_read_timeout(Some(WATCHDOG)).unwrap();
+    fn client(&self) -> Client {
+        let stream = self.connect();
         stream.set_write_timeout(Some(WATCHDOG)).unwrap();
         stream.set_nodelay(true).unwrap();
         Client(BufReader::new(stream))
     }
 
     fn subscriber(&self, topic: &str) -> Client {
-        let mut client = self.connect();
+        let mut client = self.client();
         client.check(&format!("SUBSCRIBE {topic}"), &format!("[subscribe {topic} :1]"));
         client
     }
@@ -49,18 +38,6 @@ impl Server {
         command.args(["-h", "127.0.0.1", "-p", &self.address.port().to_string()]);
         command.stdin(Stdio::null());
         command
-    }
-
-    fn signal(&self, signal: libc::c_int) {
-        // SAFETY: it signals this test's own child, which has not been waited for.
-        assert_eq!(unsafe { libc::kill(self.process.id() as libc::pid_t, signal) }, 0);
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
     }
 }
 
@@ -118,8 +95,8 @@ fn request(command: &str) -> String {
 
 #[test]
 fn keys_are_set_read_and_deleted() {
-    let server = Server::start();
-    let mut client = server.connect();
+    let server = Server::redis();
+    let mut client = server.client();
     client.check("GET a", "nil");
     client.check("SET a 1 XX", "nil");
     client.check("set a 2 nx", "+OK");
@@ -135,16 +112,16 @@ fn keys_are_set_read_and_deleted() {
 
 #[test]
 fn inline_commands_end_with_crlf_or_lf_and_quit_ends_the_connection() {
-    let server = Server::start();
-    let mut client = server.connect();
+    let server = Server::redis();
+    let mut client = server.client();
     client.send("PING\r\n\r\n  echo \t hi \n\n*0\r\nping x\nQUIT\r\nPING\r\n");
     assert_eq!(client.rest(), b"+PONG\r\n$2\r\nhi\r\n$1\r\nx\r\n+OK\r\n");
 }
 
 #[test]
 fn binary_requests_may_come_a_byte_at_a_time() {
-    let server = Server::start();
-    let mut client = server.connect();
+    let server = Server::redis();
+    let mut client = server.client();
     let set = b"*3\r\n$3\r\nSET\r\n$2\r\n\xff\0\r\n$5\r\n\r\n\0\xfe$\r\n";
     for byte in [set, &b"*2\r\n$3\r\nGET\r\n$2\r\n\xff\0\r\nQUIT\r\n"[..]].concat() {
         client.send([byte]);
@@ -155,8 +132,8 @@ fn binary_requests_may_come_a_byte_at_a_time() {
 
 #[test]
 fn a_pipeline_is_answered_in_order() {
-    let server = Server::start();
-    let mut client = server.connect();
+    let server = Server::redis();
+    let mut client = server.client();
     let requests: String =
         (0..10_000).map(|n| request(&format!("SET a {n}")) + "GET a\n").collect();
     let mut writer = client.0.get_ref().try_clone().unwrap();
@@ -169,8 +146,8 @@ fn a_pipeline_is_answered_in_order() {
 
 #[test]
 fn times_to_live_are_set_read_and_cleared() {
-    let server = Server::start();
-    let mut client = server.connect();
+    let server = Server::redis();
+    let mut client = server.client();
     client.check("TTL a", ":-2");
     client.check("EXPIRE a 1000", ":0");
     for (command, seconds) in [
@@ -193,8 +170,8 @@ fn times_to_live_are_set_read_and_cleared() {
 
 #[test]
 fn expired_keys_are_freed_unasked_and_overwritten_ones_stay() {
-    let server = Server::start();
-    let mut client = server.connect();
+    let server = Server::redis();
+    let mut client = server.client();
     client.check("SET late 1 EX 1000", "+OK");
     client.check("SET kept 1 PX 50", "+OK");
     client.check("SET kept 2", "+OK");
@@ -209,9 +186,9 @@ fn expired_keys_are_freed_unasked_and_overwritten_ones_stay() {
 
 #[test]
 fn subscribers_get_their_topics_and_leave_nothing_behind() {
-    let server = Server::start();
+    let server = Server::redis();
     let (mut both, mut one) = (server.subscriber("a"), server.subscriber("a"));
-    let mut publisher = server.connect();
+    let mut publisher = server.client();
     both.check("SUBSCRIBE a b", "[subscribe a :1]");
     assert_eq!(both.reply(), "[subscribe b :2]");
     both.check("PING", "[pong ]");
@@ -238,8 +215,8 @@ fn subscribers_get_their_topics_and_leave_nothing_behind() {
 
 #[test]
 fn messages_published_before_an_unsubscribe_come_before_its_reply() {
-    let server = Server::start();
-    let mut publisher = server.connect();
+    let server = Server::redis();
+    let mut publisher = server.client();
     for _ in 0..20 {
         let mut subscriber = server.subscriber("a");
         publisher.send("PUBLISH a 1\n".repeat(50));
@@ -252,17 +229,17 @@ fn messages_published_before_an_unsubscribe_come_before_its_reply() {
 
 #[test]
 fn a_burst_of_messages_comes_whole_and_in_order() {
-    let server = Server::start();
-    let (mut subscriber, publisher) = (server.subscriber("a"), server.connect());
+    let server = Server::redis();
+    let (mut subscriber, publisher) = (server.subscriber("a"), server.client());
     publisher.send((0..5000).map(|n| format!("PUBLISH a {n}\n")).collect::<String>());
     (0..5000).for_each(|n| assert_eq!(subscriber.reply(), format!("[message a {n}]")));
 }
 
 #[test]
 fn a_subscriber_that_never_reads_is_dropped_and_holds_nobody_up() {
-    let server = Server::start();
+    let server = Server::redis();
     let (mut stuck, mut reader) = (server.subscriber("a"), server.subscriber("a"));
-    let mut publisher = server.connect();
+    let mut publisher = server.client();
     let text = "x".repeat(64 << 10);
     let dropped_at = (0..1024).find(|n| {
         let count = publisher.ask(&format!("PUBLISH a {n}{text}"));
@@ -278,8 +255,8 @@ fn a_subscriber_that_never_reads_is_dropped_and_holds_nobody_up() {
 
 #[test]
 fn a_bad_command_gets_an_error_and_the_connection_goes_on() {
-    let server = Server::start();
-    let mut client = server.connect();
+    let server = Server::redis();
+    let mut client = server.client();
     for (command, error) in [
         ("NO\r\nSUCH", "unknown command"),
         ("GET", "wrong number of arguments"),
@@ -301,7 +278,7 @@ fn a_bad_command_gets_an_error_and_the_connection_goes_on() {
 
 #[test]
 fn a_bad_frame_gets_an_error_and_ends_the_connection() {
-    let server = Server::start();
+    let server = Server::redis();
     let too_large = "at most 1048576 bytes";
     for (bytes, error) in [
         ("*x\r\n".into(), "expected '*'"),
@@ -314,14 +291,14 @@ fn a_bad_frame_gets_an_error_and_ends_the_connection() {
         (format!("*200000\r\n{}", "$0\r\n\r\n".repeat(200_000)), too_large),
         ("x".repeat(LARGEST_REQUEST), too_large),
     ] {
-        let mut client = server.connect();
+        let mut client = server.client();
         client.send(format!("PING\n{bytes}"));
         assert_eq!(client.reply(), "+PONG");
         let reply = client.reply();
         assert!(reply.starts_with("-ERR Protocol error") && reply.contains(error), "{reply}");
         assert_eq!(client.rest(), b"");
     }
-    let mut client = server.connect();
+    let mut client = server.client();
     client.send(format!("GET {}\n", "x".repeat(LARGEST_REQUEST - 5)));
     assert_eq!(client.reply(), "nil");
 }
@@ -329,8 +306,8 @@ fn a_bad_frame_gets_an_error_and_ends_the_connection() {
 #[test]
 fn a_shutdown_closes_idle_clients_and_answers_what_it_has_read() {
     for signal in [libc::SIGINT, libc::SIGTERM] {
-        let mut server = Server::start();
-        let (mut idle, mut busy) = (server.connect(), server.connect());
+        let mut server = Server::redis();
+        let (mut idle, mut busy) = (server.client(), server.client());
         let mut subscriber = server.subscriber("a");
         idle.check("PING", "+PONG");
         let value = "x".repeat(16 << 10);
@@ -353,7 +330,7 @@ fn redis_cli_sets_gets_and_publishes() {
     if !have("redis-cli") {
         return;
     }
-    let server = Server::start();
+    let server = Server::redis();
     let cli = |words: &[&str]| succeed(server.tool("redis-cli").args(words));
     assert_eq!(cli(&["set", "a", "héllo, wörld", "ex", "1000"]), "OK\n");
     assert_eq!(cli(&["get", "a"]), "héllo, wörld\n");
@@ -368,12 +345,12 @@ fn redis_benchmark_runs_plain_and_pipelined() {
     if !have("redis-benchmark") {
         return;
     }
-    let server = Server::start();
+    let server = Server::redis();
     for depth in ["1", "16"] {
         let arguments = ["-t", "set,get", "-n", "4000", "-c", "10", "-P", depth, "-q"];
         let output = succeed(server.tool("redis-benchmark").args(arguments));
         assert_eq!(output.matches("requests per second").count(), 2, "{output}");
         assert!(!output.contains("WARNING") && !output.contains("ERR"), "{output}");
-        server.connect().check("DEL key:__rand_int__", ":1");
+        server.client().check("DEL key:__rand_int__", ":1");
     }
 }
