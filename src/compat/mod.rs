@@ -43,7 +43,9 @@ use sealed::Handle;
 /// # Cancel safety
 ///
 /// A read or a write that is pending has taken nothing. Extension methods that make several, such as
-/// `read_exact` and `write_all`, are not safe to drop.
+/// `read_exact` and `write_all`, are not safe to drop. A seek that is given up still happens. futures-io
+/// cannot tell a new seek from a poll of the last, so an equal one only waits for it, unless this has read
+/// or written in between.
 ///
 /// ```
 /// use futures::io::{AsyncReadExt, AsyncWriteExt};

@@ -116,7 +116,12 @@ impl Polled for PolledStream {
     #[inline]
     fn poll_flush(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
         fork::check()?;
-        poll_request(&mut self.sending, cx).map_ok(drop)
+        let outcome = ready!(poll_request(&mut self.sending, cx));
+        if outcome.is_err() {
+            // The bytes stay lost, so later flushes must fail too, as the handle's own do.
+            self.sending = Some(self.stream.flush());
+        }
+        Poll::Ready(outcome.map(drop))
     }
 
     fn poll_shutdown(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

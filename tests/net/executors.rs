@@ -1,4 +1,5 @@
 //! Sockets need no set-up under any executor, and share their thread fairly.
+//! `tests/compat/executors.rs` runs each kind of socket under each executor.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -24,26 +25,6 @@ async fn converse() {
         }
     };
     futures_lite::future::zip(server, client).await;
-}
-
-#[test]
-fn sockets_work_in_tokios_tasks() {
-    isolated(|| {
-        for mut builder in [
-            tokio::runtime::Builder::new_current_thread(),
-            tokio::runtime::Builder::new_multi_thread(),
-        ] {
-            let runtime = builder.build().unwrap();
-            for task in [(); 3].map(|()| runtime.spawn(converse())) {
-                runtime.block_on(task).unwrap();
-            }
-        }
-    });
-}
-
-#[test]
-fn sockets_work_in_smols_tasks() {
-    isolated(|| [(); 3].map(|()| smol::spawn(converse())).into_iter().for_each(smol::block_on));
 }
 
 #[test]

@@ -1,9 +1,10 @@
 //! A file driven by `poll_` calls, as other crates' traits want it.
 
-use std::io::{self, IoSlice, SeekFrom};
+use std::io::{self, IoSlice, Seek, SeekFrom};
 use std::task::{Context, Poll, ready};
 
 use bytes::BufMut;
+use futures_util::FutureExt;
 
 use super::File;
 use super::read::MOST_AT_ONCE;
@@ -17,15 +18,36 @@ use crate::task::{Task, background, spawn_inline};
 pub struct PolledFile {
     file: File,
     reading: Option<Task<io::Result<bool>>>,
+    /// Why `reading` was started again after it found the end.
+    doubt: Option<Doubt>,
     writing: Option<Task<io::Result<()>>>,
     seeking: Option<Task<io::Result<u64>>>,
     /// Where `seeking` goes, unless a read or a write has come after it.
     target: Option<SeekFrom>,
 }
 
+/// A sign that the end which a read found is old news, as it may be if that read was given up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Doubt {
+    OtherCalls,
+    BeforeEnd { position: u64, length: u64 },
+}
+
+impl Doubt {
+    fn about(file: &File) -> Option<Self> {
+        let turn = file.join_line().now_or_never();
+        if turn.is_none() || !file.0.ahead.lock().is_empty() {
+            return Some(Self::OtherCalls);
+        }
+        let position = (&file.0.file).stream_position().ok()?;
+        let length = file.0.file.metadata().ok()?.len();
+        (position < length).then_some(Self::BeforeEnd { position, length })
+    }
+}
+
 impl PolledFile {
     pub(crate) fn new(file: File) -> Self {
-        Self { file, reading: None, writing: None, seeking: None, target: None }
+        Self { file, reading: None, doubt: None, writing: None, seeking: None, target: None }
     }
 
     pub(crate) fn start_seek(&mut self, to: SeekFrom) {
@@ -40,8 +62,9 @@ impl PolledFile {
     /// Gives the new position, if a seek was under way.
     pub(crate) fn poll_seek(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Option<u64>>> {
         let outcome = ready!(poll_request(&mut self.seeking, cx));
-        self.target = None;
-        Poll::Ready(outcome)
+        // One that has been read or written past was given up, so its failure must not stop the next.
+        let is_wanted = self.target.take().is_some();
+        Poll::Ready(if is_wanted { outcome } else { Ok(outcome.unwrap_or_default()) })
     }
 }
 
@@ -56,11 +79,15 @@ impl Polled for PolledFile {
         ready!(budget::poll_spend_little(cx));
         loop {
             let is_at_end = ready!(poll_request(&mut self.reading, cx))? == Some(true);
-            // The end may be old news, if the read that found it was given up.
+            let earlier = self.doubt.take();
             if let Some(count) = self.file.try_read(&mut buffer)? {
                 return Poll::Ready(Ok(count));
             } else if is_at_end {
-                return Poll::Ready(Ok(0));
+                // Each doubt gets one more read, since a file in /sys is shorter than it says.
+                self.doubt = Doubt::about(&self.file).filter(|&doubt| Some(doubt) != earlier);
+                if self.doubt.is_none() {
+                    return Poll::Ready(Ok(0));
+                }
             }
             let read = self.file.clone().read_ahead(buffer.remaining_mut());
             self.reading = Some(spawn_inline(read).cancel_on_drop());
