@@ -58,7 +58,7 @@ async fn serve(stream: TcpStream, stopping: Context) {
     builder.http1().timer(Timer).header_read_timeout(PATIENCE);
     builder.http2().timer(Timer).keep_alive_interval(PATIENCE).keep_alive_timeout(PATIENCE);
 
-    // Version detection has no limit of its own, so bound all that precedes the first request.
+    // An HTTP/2 client can answer pings and never ask, so bound all that precedes the first request.
     let asked = AtomicBool::new(false);
     let never_asks = async {
         sleep(PATIENCE).await;

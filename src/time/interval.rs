@@ -32,8 +32,8 @@ use crate::next::Next;
 pub fn interval(period: Duration) -> Interval {
     assert!(!period.is_zero(), "an interval's period must be greater than zero");
     let now = Time::now();
-    let state = State { last: now, asked: Some(Countdown::new(now)), stopped: false };
-    Interval { period, state: Arc::new(Mutex::new(state)), next: Next::new() }
+    let state = State { last: now, asked: Some(Countdown::new(now)), stopped: false, resets: 0 };
+    Interval { period, state: Arc::new(Mutex::new(state)), next: Next::new(), resets_seen: 0 }
 }
 
 /// A repeating timer; see [`interval`]. Clones share it.
@@ -47,6 +47,8 @@ pub struct Interval {
     period: Duration,
     state: Arc<Mutex<State>>,
     next: Next<Option<Instant>>,
+    /// The state's `resets` when `next` was last polled.
+    resets_seen: u64,
 }
 
 struct State {
@@ -55,6 +57,7 @@ struct State {
     /// The tick that has been asked for, and is owed until somebody takes it.
     asked: Option<Countdown>,
     stopped: bool,
+    resets: u64,
 }
 
 impl Interval {
@@ -97,7 +100,7 @@ impl Interval {
         let mut state = lock(&self.state);
         let now = Time::now();
         let asked = state.asked.take().filter(|asked| asked.postpone(now.after(self.period)));
-        *state = State { last: now, asked, stopped: false };
+        *state = State { last: now, asked, stopped: false, resets: state.resets + 1 };
     }
 
     /// Ends present and later waits with [`Stopped`].
@@ -118,7 +121,11 @@ impl Interval {
 impl Stream for Interval {
     type Item = Instant;
 
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Instant>> {
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Instant>> {
+        let resets = lock(&self.state).resets;
+        if std::mem::replace(&mut self.resets_seen, resets) != resets {
+            self.next = Next::new();
+        }
         Next::poll(self, cx, |this| &mut this.next, |this| async move { this.tick().await.ok() })
     }
 }

@@ -151,3 +151,20 @@ fn the_types_have_the_traits_that_other_crates_ask_for() {
     have!(Executor, Timer => Copy + Send + Sync + Unpin);
     lack!(Compat<TcpStream> => futures::AsyncSeek);
 }
+
+#[test]
+fn a_reset_voids_what_a_dropped_next_was_waiting_for() {
+    run(async {
+        let mut beat = interval(ms(20));
+        for stops in [false, true] {
+            while futures_lite::future::poll_once(beat.next()).await.is_some() {}
+            if stops {
+                beat.stop();
+            }
+            sleep(ms(40)).await;
+            let reset = Instant::now();
+            beat.reset();
+            assert!(beat.next().await.expect("it runs") >= reset + ms(20));
+        }
+    });
+}
