@@ -11,15 +11,15 @@ use hyper::body::Incoming;
 use hyper::http::uri::Scheme;
 use hyper_util::client::legacy::Error;
 
+use super::Body;
 use super::connection::Link;
 use super::origins::{Origin, Origins, Pool};
 use super::upload::{self, Leash};
-use super::{Body, error};
 use crate::error::invalid_input;
 
 /// A response's body, with what must last as long as it does.
 pub(super) struct Download {
-    pub(super) _leash: Option<Leash>,
+    pub(super) leash: Option<Leash>,
     pub(super) body: Incoming,
     /// Held until the body ends, so that its connection does not count as idle.
     pub(super) origin: Option<Arc<Origin>>,
@@ -45,7 +45,7 @@ impl tower_service::Service<hyper::Request<Body>> for Attempts {
 impl Attempts {
     async fn exchange(
         self,
-        request: hyper::Request<Body>,
+        mut request: hyper::Request<Body>,
     ) -> io::Result<hyper::Response<Download>> {
         // The first URL has been checked, so only a redirect can fail here.
         let origin = match (request.uri().scheme(), request.uri().authority()) {
@@ -57,29 +57,30 @@ impl Attempts {
             }
             _ => return Err(invalid_input("it redirects to a URL that is not http or https")),
         };
+        upload::check_if_empty(&mut request).await?;
         let spare = copy_if_repeatable(&request);
-        let outcome = match (self.send(&origin.pool, request).await, spare) {
-            (Err(error), Some(request)) if found_connection_closed(&error) => {
+        let (outcome, leash) = match (self.send(&origin.pool, request).await, spare) {
+            ((Err(error), _), Some(request)) if found_connection_closed(&error) => {
                 Box::pin(self.send(&self.0.unpooled(&origin), request)).await
             }
             (outcome, _) => outcome,
         };
-        let (mut response, _leash) = outcome.map_err(|error| error::flatten(&error))?;
+        let mut response = outcome.map_err(|error| upload::blame(leash.as_ref(), &error))?;
         if let Some(Link(link)) = response.extensions_mut().remove() {
             link.has_served.store(true, Relaxed);
         }
-        Ok(response.map(|body| Download { _leash, body, origin: Some(origin) }))
+        Ok(response.map(|body| Download { leash, body, origin: Some(origin) }))
     }
 
     fn send(
         &self,
         pool: &Pool,
         request: hyper::Request<Body>,
-    ) -> impl Future<Output = Result<(hyper::Response<Incoming>, Option<Leash>), Error>> + use<>
+    ) -> impl Future<Output = (Result<hyper::Response<Incoming>, Error>, Option<Leash>)> + use<>
     {
         let (request, leash) = upload::prepare(request, self.0.is_http2_only);
         let response = pool.request(request);
-        async { Ok((response.await?, leash)) }
+        async { (response.await, leash) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a request sends.
 
 use std::pin::Pin;
+use std::sync::{Mutex, PoisonError};
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
@@ -18,12 +19,13 @@ const FILE_CHUNK: usize = 256 << 10;
 /// A request's body: whole, from anything that [`send`](ByteStream::send) takes, or streamed.
 ///
 /// A streamed one is sent in chunks, unless the request has a `Content-Length`. It can be sent only once, so
-/// a redirect that wants it again (307 or 308) is not followed, and is the response.
+/// a redirect that wants it again, such as a 307, is not followed, and is the response.
 pub struct Body(pub(super) Content);
 
 pub(super) enum Content {
     Whole(Bytes),
-    Streamed(BoxStream<'static, io::Result<Bytes>>),
+    /// Never locked. It only makes a body `Sync`.
+    Streamed(Mutex<BoxStream<'static, io::Result<Bytes>>>),
 }
 
 impl Body {
@@ -31,7 +33,7 @@ impl Body {
     pub fn from_stream<B: IntoBytes>(
         chunks: impl Stream<Item = io::Result<B>> + Send + 'static,
     ) -> Self {
-        Self(Content::Streamed(chunks.map(|chunk| chunk.map(into_owned)).boxed()))
+        Self(Content::Streamed(chunks.map(|chunk| chunk.map(into_owned)).boxed().into()))
     }
 
     /// A body that is the rest of `file`.
@@ -87,7 +89,10 @@ impl hyper::body::Body for Body {
         match &mut self.0 {
             Content::Whole(bytes) if bytes.is_empty() => Poll::Ready(None),
             Content::Whole(bytes) => Poll::Ready(Some(Ok(Frame::data(std::mem::take(bytes))))),
-            Content::Streamed(chunks) => chunks.poll_next_unpin(cx).map_ok(Frame::data),
+            Content::Streamed(chunks) => {
+                let chunks = chunks.get_mut().unwrap_or_else(PoisonError::into_inner);
+                chunks.poll_next_unpin(cx).map_ok(Frame::data)
+            }
         }
     }
 

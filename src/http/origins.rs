@@ -10,8 +10,8 @@ use hyper_util::client::legacy::Builder;
 use tokio_rustls::rustls::ClientConfig;
 
 use super::connection::Connector;
-use super::upload::Upload;
-use crate::compat::{Executor, Timer};
+use super::upload::{Executor, Upload};
+use crate::compat::Timer;
 use crate::lock::lock;
 
 const IDLE_LIFE: Duration = Duration::from_secs(60);

@@ -118,7 +118,8 @@ impl Request {
     /// go along: `Accept*`, `Content-*`, `If-*`, `Cache-Control`, `Range` and `User-Agent`.
     ///
     /// If a kept connection breaks before the response, an idempotent request with a whole body is sent once
-    /// more, on a new one. No other request is ever sent again, unless the server asks with a 307 or a 308.
+    /// more, on a new one. No other request is ever sent again, unless a redirect asks for it: 307 and
+    /// 308 do, and so do 301 and 302 for any method but `POST`.
     ///
     /// # Errors
     ///
@@ -126,6 +127,7 @@ impl Request {
     ///
     /// - [`InvalidInput`](io::ErrorKind::InvalidInput) for a bad URL or header, a URL over 65,534 bytes,
     ///   or a body that does not match its `Content-Length`.
+    /// - The error of a streamed body.
     /// - As [`TcpStream::connect`](crate::net::TcpStream::connect), or the error that broke the connection.
     /// - [`InvalidData`](io::ErrorKind::InvalidData) for a refused certificate, with the reason; for a
     ///   response that is not HTTP; and for too many redirects.

@@ -3,7 +3,7 @@
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 use bytes::Bytes;
@@ -17,15 +17,18 @@ use tower_http::follow_redirect::RequestUri;
 
 use super::attempt::Download;
 use super::client::Limits;
-use super::error;
+use super::{error, upload};
 use crate::error::coded;
 use crate::fork;
 use crate::runtime::budget;
 use crate::task::{Task, spawn};
-use crate::time::{Sleep, sleep_until};
+use crate::time::{Sleep, sleep, sleep_until};
 
 /// Past the deadline, at most this many chunks that have already come are still given out.
 const LATE_CHUNKS: u8 = 64;
+
+/// How long a late reader waits for those. Over HTTP/1.1 the connection's task hands them over one at a time.
+const GRACE: Duration = Duration::from_millis(250);
 
 /// A body up to this size is collected on the caller's thread, if it is there.
 const SMALL: u64 = 16 << 10;
@@ -99,6 +102,9 @@ impl Response {
 
     /// Waits for the next piece of the body, or gives `None` at its end.
     ///
+    /// A small body that came in time can be read late: a reader that finds a piece waiting after the
+    /// deadline gets up to 64 pieces, within 250 ms.
+    ///
     /// # Errors
     ///
     /// [`UnexpectedEof`](io::ErrorKind::UnexpectedEof), or the connection's error, if the body is cut short.
@@ -135,7 +141,9 @@ impl Response {
 
     fn decode(&self, bytes: Vec<u8>) -> io::Result<String> {
         let bad = |why| error::of_body(io::Error::new(io::ErrorKind::InvalidData, why), &self.url);
-        let media = self.header(header::CONTENT_TYPE).and_then(|text| text.parse::<Mime>().ok());
+        // HTTP allows space before a semicolon, and the parser does not.
+        let parts = self.header(header::CONTENT_TYPE).unwrap_or_default().split(';');
+        let media = parts.map(str::trim).collect::<Vec<_>>().join(";").parse::<Mime>().ok();
         let encoding = match media.as_ref().and_then(|media| media.get_param(mime::CHARSET)) {
             None => UTF_8,
             Some(label) => Encoding::for_label(label.as_str().as_bytes())
@@ -194,14 +202,20 @@ impl Response {
                     return Poll::Ready(Ok(None));
                 }
                 Poll::Ready(Some(Ok(frame))) => {
-                    self.late_chunks += u8::from(Instant::now() >= self.deadline.deadline());
+                    if self.late_chunks > 0 {
+                        self.late_chunks += 1;
+                    } else if Instant::now() >= self.deadline.deadline() {
+                        (self.late_chunks, self.deadline) = (1, sleep(GRACE));
+                    }
                     match frame.into_data() {
                         _ if self.late_chunks > LATE_CHUNKS => {}
                         Ok(chunk) if !chunk.is_empty() => return Poll::Ready(Ok(Some(chunk))),
                         _ => continue,
                     }
                 }
-                Poll::Ready(Some(Err(error))) => break error::flatten(&error),
+                Poll::Ready(Some(Err(error))) => {
+                    break upload::blame(download.leash.as_ref(), &error);
+                }
                 Poll::Pending => ready!(self.deadline.poll_deadline(cx)),
             }
             break error::out_of_time(self.limits.timeout);
