@@ -68,6 +68,7 @@ mod uv;
 
 mod sys;
 
+mod atomic;
 mod config;
 mod error;
 mod fork;

@@ -6,8 +6,8 @@
 
 use std::mem;
 use std::num::NonZeroU32;
-use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll, Wake, Waker};
+use std::sync::Mutex;
+use std::task::{Context, Poll, Waker};
 
 use slab::Slab;
 
@@ -120,25 +120,6 @@ impl Wakers {
 #[inline]
 pub(crate) fn wake(waker: Waker) {
     hook::contain(|| waker.wake());
-}
-
-/// A copy of `waker` that never unwinds, for a library that would abort if it did.
-pub(crate) fn contained(waker: &Waker) -> Waker {
-    struct Contained(Waker);
-
-    impl Wake for Contained {
-        fn wake(self: Arc<Self>) {
-            hook::contain(|| self.0.wake_by_ref());
-        }
-    }
-
-    impl Drop for Contained {
-        fn drop(&mut self) {
-            hook::contain(|| drop(mem::replace(&mut self.0, Waker::noop().clone())));
-        }
-    }
-
-    Arc::new(Contained(waker.clone())).into()
 }
 
 /// State behind a lock that futures wait on.

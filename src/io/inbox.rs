@@ -12,7 +12,7 @@ use super::buffer::{Buffer, Read};
 use super::fault::Fault;
 use super::readiness::Readiness;
 use crate::lock::{lock, try_lock};
-use crate::runtime::budget;
+use crate::runtime::{budget, guests};
 use crate::sys::medium::Medium;
 use crate::sys::unix::Arrivals;
 use crate::uv::{self, Code, Held, Interest};
@@ -36,6 +36,7 @@ pub(super) struct Received {
     pub(super) is_shelved: bool,
     /// Whether a reader has waited since the last read, and so will want the next bytes.
     pub(super) asked: bool,
+    pub(super) reader: Whose,
     /// Whether the stream is closed, so that input is thrown away.
     pub(super) closed: bool,
 }
@@ -46,6 +47,15 @@ pub(super) enum End {
     Unverified,
     Clean,
     Failed(Fault),
+}
+
+/// Which executor the last reader to wait was under.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Whose {
+    Ours,
+    Guest,
+    /// One that has been woken, and that [`guests`] expects.
+    ExpectedGuest,
 }
 
 /// Why a read gave nothing.
@@ -75,6 +85,7 @@ impl Inbox {
             end: None,
             is_shelved: false,
             asked: false,
+            reader: Whose::Ours,
             closed: false,
         });
         Self { received, shelf: TryLock::new(Buffer::default()) }
@@ -204,6 +215,10 @@ impl uv::Readable for Inbox {
                 return Interest::Keep;
             }
             received.readiness.ready = true;
+        }
+        if received.reader == Whose::Guest && !received.readiness.waiters.is_empty() {
+            received.reader = Whose::ExpectedGuest;
+            guests::expect();
         }
         received.readiness.report(held)
     }

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll};
 
-use super::inbox::{End, Received, Stall};
+use super::inbox::{End, Received, Stall, Whose};
 use super::stream::Core;
 use crate::fork;
 use crate::lock::lock;
-use crate::runtime::budget;
+use crate::runtime::{budget, guests, turn_end};
 use crate::waiters::Place;
 
 /// One future's wait for input. Dropping it leaves the stream as it is.
@@ -61,9 +61,10 @@ impl<'a> Reader<'a> {
             core.report_unheard_failure()?;
         }
         loop {
-            // Declared first, so that it is dropped after the lock, also if `step` unwinds.
-            let _old_waker;
+            // Declared first, so that they are dropped after the lock, also if `step` unwinds.
+            let (_old_waker, _arrival);
             let mut received = lock(core.inbox());
+            _arrival = Arrival::of(&mut received);
             _old_waker = received.readiness.waiters.remove(&mut self.place);
             let outcome = match core.uv.promise().reclaim(&mut received) {
                 Ok(()) if !received.buffer.is_empty() && !budget::spend_little() => {
@@ -97,6 +98,7 @@ impl<'a> Reader<'a> {
                 }
                 Err(Stall::Blocked) => {
                     let _none = received.readiness.waiters.enlist(&mut self.place, cx.waker());
+                    received.reader = if turn_end::is_seen() { Whose::Ours } else { Whose::Guest };
                     let starts_watch = received.readiness.claim_watch();
                     drop(received);
                     core.flush_fed_if_turns_are_unseen();
@@ -107,6 +109,25 @@ impl<'a> Reader<'a> {
                 }
             }
         }
+    }
+}
+
+/// Dropping it tells [`guests`] that the reader which it expects has come.
+struct Arrival;
+
+impl Arrival {
+    #[inline]
+    fn of(received: &mut Received) -> Option<Self> {
+        (received.reader == Whose::ExpectedGuest).then(|| {
+            received.reader = Whose::Guest;
+            Self
+        })
+    }
+}
+
+impl Drop for Arrival {
+    fn drop(&mut self) {
+        guests::arrive();
     }
 }
 

@@ -12,6 +12,7 @@ use once_cell::sync::OnceCell;
 
 use super::crowding::Census;
 use super::driver::{self, Idler};
+use super::guests::Lender;
 use super::parker::Parker;
 use super::stall::{self, Inspector};
 use super::{thread, turn_end};
@@ -61,16 +62,18 @@ pub(super) fn call() {
 
 fn run(mut census: Census) {
     let mut idler = Idler::new(1);
+    idler.lender = Some(Lender::new());
     let mut inspector = Inspector::new(Instant::now());
     let mut on_duty = false;
     let mut sittings = driver::sittings();
     let mut next_tick = Some(Instant::now() + TICK);
     loop {
         on_duty |= CALLED_TO_DRIVE.swap(false, SeqCst);
-        let limit = next_tick.map(|tick| tick.saturating_duration_since(Instant::now()));
+        let until = next_tick.into_iter().chain(idler.lender.as_ref().and_then(Lender::next_check));
+        let limit = until.min().map(|time| time.saturating_duration_since(Instant::now()));
         let woken = idler.wait(&PARKER, on_duty, limit, || false);
         PARKER.take_notification();
-        on_duty = woken.was_driving;
+        on_duty = woken.was_driving | idler.lender.as_mut().is_some_and(|it| it.reclaim(woken.at));
         turn_end::run_strays();
 
         match next_tick {

@@ -7,6 +7,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
+use super::guests::Lender;
 use super::heartbeat::Heartbeat;
 use super::parker::{self, Parker};
 use super::{backstop, budget, crew, crowding};
@@ -83,11 +84,29 @@ pub(super) fn hand_over() {
 
 /// For a busy thread: one turn without waiting, unless another thread is driving.
 pub(super) fn poll(now: Instant) {
-    if let Some(seat) = Seat::take(now) {
-        let deferred = seat.0.turn(Wait::No);
-        drop(seat);
-        deferred.run();
+    try_turn(now).into_iter().for_each(Deferred::run);
+}
+
+fn try_turn(now: Instant) -> Option<Deferred> {
+    Seat::take(now).map(|seat| seat.0.turn(Wait::No))
+}
+
+/// For a thread that cannot sleep: polls until something happens or a spin is over.
+pub(super) fn poll_for_a_moment() -> Deferred {
+    let began = Instant::now();
+    let mut now = began;
+    while let Some(deferred) = try_turn(now) {
+        if !deferred.is_empty() || !may_spin() || now - began >= SPIN {
+            return deferred;
+        }
+        std::thread::yield_now();
+        now = Instant::now();
     }
+    Deferred::default()
+}
+
+fn may_spin() -> bool {
+    settings().config.busy_poll && settings().cores > 1
 }
 
 /// How one thread waits, and what it has learnt from its recent waits.
@@ -96,6 +115,8 @@ pub(super) struct Idler {
     patience: u8,
     turns_for_others: u8,
     spin: SpinHistory,
+    /// Only the loop thread lends.
+    pub(super) lender: Option<Lender>,
 }
 
 /// The end of a wait.
@@ -107,7 +128,7 @@ pub(super) struct Woken {
 
 impl Idler {
     pub(super) const fn new(patience: u8) -> Self {
-        Self { patience, turns_for_others: 0, spin: SpinHistory::new() }
+        Self { patience, turns_for_others: 0, spin: SpinHistory::new(), lender: None }
     }
 
     /// Waits until `parker` is notified, `has_work` holds after a turn, or `limit` has passed.
@@ -123,7 +144,7 @@ impl Idler {
         let began = Instant::now();
         let (mut now, mut quiet_since) = (began, began);
         // In a bulk transfer the kernel's buffers hide a wake-up, and eager reads are small ones.
-        let may_spin = !budget::waits_in_bulk();
+        let is_bulk = budget::waits_in_bulk();
         let mut seat = None;
         let mut done = false;
         while !done && !parker.is_notified() {
@@ -131,7 +152,7 @@ impl Idler {
             if left == Some(Duration::ZERO) {
                 break;
             }
-            let spinning = may_spin && self.spin.is_on() && now - quiet_since < SPIN;
+            let spinning = !is_bulk && self.spin.is_on() && now - quiet_since < SPIN;
             if drive && seat.is_none() {
                 seat = Seat::take(now);
                 drive = seat.is_some();
@@ -162,7 +183,12 @@ impl Idler {
                 seat = None;
                 self.spin.record(now - quiet_since);
                 quiet_since = now;
+                let is_lent = self.lender.as_mut().is_some_and(|lender| lender.offer(now));
                 done = self.deliver(deferred, &mut drive, || parker.is_notified() || has_work());
+                (done, drive) = (done || is_lent, drive && !is_lent);
+            } else if spinning && self.lender.is_some() {
+                // The thread that it has woken may have been put on this core.
+                std::thread::yield_now();
             }
         }
         if !done {
@@ -212,8 +238,7 @@ impl SpinHistory {
 
     fn record(&mut self, waited: Duration) {
         if !self.is_on() {
-            let allowed = settings().config.busy_poll && settings().cores > 1;
-            self.short_waits_needed -= u8::from(allowed && waited < SHORT_WAIT);
+            self.short_waits_needed -= u8::from(may_spin() && waited < SHORT_WAIT);
         } else if waited <= SPIN {
             self.misses = 0;
         } else {

@@ -2,7 +2,6 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
-use std::mem;
 use std::sync::{Arc, Mutex};
 use std::task::Waker;
 use std::thread::ThreadId;
@@ -89,7 +88,7 @@ impl Queue {
 
     pub(crate) fn push(&self, job: Job) {
         if fork::is_child() {
-            return mem::forget(job);
+            return;
         }
         let mut state = lock(&self.0);
         state.jobs.push_back(job);

@@ -21,7 +21,7 @@ static RAISED: Mutex<[VecDeque<Job>; MAX_LEVEL as usize]> =
 static RAISED_OCCUPIED: AtomicU8 = AtomicU8::new(0);
 
 pub(super) fn push(job: Job) {
-    match job.metadata().level.min(MAX_LEVEL).checked_sub(1) {
+    match job.meta().level.min(MAX_LEVEL).checked_sub(1) {
         None => DEFAULT.push(job),
         Some(index) => {
             let mut raised = lock(&RAISED);

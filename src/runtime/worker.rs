@@ -1,7 +1,6 @@
 //! A worker thread: runs its queue, helps others when that pays, and drives when idle.
 
 use std::cell::OnceCell;
-use std::mem;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -53,9 +52,9 @@ pub(crate) fn schedule_new(job: Job) {
 #[inline]
 fn enqueue(job: Job, is_new: bool) {
     if fork::is_child() {
-        return mem::forget(job);
+        return;
     }
-    let is_raised = job.metadata().level > 0;
+    let is_raised = job.meta().level > 0;
     let mut job = Some(job);
     if !is_raised {
         let _ = CURRENT.try_with(|own| own.get().map(|own| own.offer(&mut job, is_new)));

@@ -1,5 +1,6 @@
 //! [`Task`], the typed handle to a result that is on its way.
 
+use std::future::poll_fn;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::{fmt, mem, panic};
@@ -8,10 +9,10 @@ use super::guarded::Outcome;
 use super::spawn::{inline_with, on_workers};
 use crate::hook::Panic;
 use crate::promise::Pending;
+use crate::runtime::cell::Handle;
 use crate::runtime::job::Meta;
 use crate::runtime::local::Home;
-use crate::runtime::{self, budget, job};
-use crate::waiters;
+use crate::runtime::{self, budget};
 
 /// The result of work that has already started: a spawned future, a request, or a
 /// [`Promise`](crate::Promise).
@@ -39,7 +40,7 @@ enum Source<T> {
     },
     Promised(Pending<T>),
     Spawned {
-        task: async_task::Task<Outcome<T>, Meta>,
+        task: Handle<Outcome<T>>,
         cancel_on_drop: bool,
     },
     Spent,
@@ -63,7 +64,7 @@ impl<T> Task<T> {
     }
 
     #[inline]
-    pub(super) fn spawned(task: async_task::Task<Outcome<T>, Meta>) -> Self {
+    pub(super) fn spawned(task: Handle<Outcome<T>>) -> Self {
         Self { source: Source::Spawned { task, cancel_on_drop: false } }
     }
 
@@ -114,9 +115,7 @@ impl<T> Task<T> {
     /// What a task that follows from this one inherits.
     pub(super) fn meta(&self) -> Meta {
         match &self.source {
-            Source::Spawned { task, .. } => {
-                Meta::new(task.metadata().level, task.metadata().home.clone())
-            }
+            Source::Spawned { task, .. } => task.meta().clone(),
             _ => Meta::default(),
         }
     }
@@ -138,9 +137,7 @@ impl<T> Task<T> {
                 };
             }
         };
-        if let Source::Spawned { task, .. } = mem::replace(&mut self.source, Source::Spent) {
-            task.detach();
-        }
+        self.source = Source::Spent;
         Poll::Ready(result)
     }
 }
@@ -190,11 +187,13 @@ impl<T: Send + 'static> Task<T> {
     pub fn cancel(mut self) -> Task<Option<T>> {
         let meta = self.meta();
         match mem::replace(&mut self.source, Source::Spent) {
-            Source::Spawned { task, .. } => {
-                if !task.is_finished() {
-                    task.metadata().mark_cancelled();
-                }
-                inline_with(meta, async move { task.cancel().await?.open().map(resume) })
+            Source::Spawned { mut task, .. } => {
+                let was_finished = task.is_finished();
+                task.cancel();
+                inline_with(meta, async move {
+                    let outcome = poll_fn(|cx| task.poll(cx.waker())).await;
+                    outcome.filter(|_| was_finished)?.open().map(resume)
+                })
             }
             Source::Promised(pending) if pending.is_resolved() => {
                 Task::ready(Some(Task::promised(pending).wait()))
@@ -227,18 +226,10 @@ pub(super) fn wait<F: Future + Unpin>(
 }
 
 #[inline]
-fn poll_spawned<T>(
-    task: &mut async_task::Task<Outcome<T>, Meta>,
-    cx: &mut Context<'_>,
-) -> Poll<Result<T, Panic>> {
-    // async-task aborts if its awaiter's waker panics.
-    let poll = match task.is_finished() || job::is_current(cx.waker()) {
-        true => Pin::new(task).poll(cx),
-        false => Pin::new(task).poll(&mut Context::from_waker(&waiters::contained(cx.waker()))),
-    };
+fn poll_spawned<T>(task: &mut Handle<Outcome<T>>, cx: &mut Context<'_>) -> Poll<Result<T, Panic>> {
     let dismissed =
         || Err(Box::new("a local task was dropped unfinished when its thread ended") as Panic);
-    poll.map(|outcome| outcome.open().unwrap_or_else(dismissed))
+    task.poll(cx.waker()).map(|outcome| outcome.and_then(Outcome::open).unwrap_or_else(dismissed))
 }
 
 #[inline]
@@ -261,15 +252,8 @@ impl<T> Unpin for Task<T> {}
 impl<T> Drop for Task<T> {
     #[inline]
     fn drop(&mut self) {
-        if let Source::Spawned { task, cancel_on_drop } =
-            mem::replace(&mut self.source, Source::Spent)
-        {
-            if cancel_on_drop && !task.is_finished() {
-                // Dropping the inner handle cancels.
-                task.metadata().mark_cancelled();
-            } else {
-                task.detach();
-            }
+        if let Source::Spawned { task, cancel_on_drop: true } = &self.source {
+            task.cancel();
         }
     }
 }

@@ -1,6 +1,5 @@
 //! The ways to start a task.
 
-use async_task::Builder;
 use crossbeam_channel::Sender;
 
 use super::guarded::{Companion, Guarded};
@@ -10,7 +9,7 @@ use crate::hook::{self, Unhandled};
 use crate::runtime::job::{self, Job, Meta};
 use crate::runtime::local::{Membership, Queue};
 use crate::runtime::roll::Enrolment;
-use crate::runtime::{self, blocking, inline, thread, worker};
+use crate::runtime::{self, blocking, cell, inline, thread, worker};
 
 /// Starts `future` on the workers. Dropping the task detaches it: it runs on.
 ///
@@ -44,7 +43,7 @@ pub fn spawn_with<F>(priority: Priority, future: F) -> Task<F::Output>
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
-    let meta = Meta::new(priority.min(Priority::MAX).0, None);
+    let meta = Meta { level: priority.min(Priority::MAX).0, home: None };
     if priority != Priority::DEDICATED {
         return on_workers(meta, future);
     }
@@ -57,12 +56,13 @@ where
         return on_workers(meta, future);
     }
     let future = Guarded::new(future, (Enrolment::new(), EndsThread(sender.clone())));
-    let schedule = move |job| match fork::is_child() {
-        true => std::mem::forget(job),
-        false => drop(sender.send(Some(job))),
+    let schedule = move |job| {
+        if !fork::is_child() {
+            let _ = sender.send(Some(job));
+        }
     };
-    let (job, task) = Builder::new().metadata(meta).spawn(|_| future, schedule);
-    job.schedule();
+    let (job, task) = cell::new(meta, future, schedule.clone());
+    schedule(job);
     Task::spawned(task)
 }
 
@@ -106,9 +106,9 @@ where
     let membership = queue.admit();
     let (key, enrolment) = (membership.key, Enrolment::new());
     let home = std::sync::Arc::clone(&queue);
-    let (job, task) = Builder::new()
-        .metadata(Meta::new(0, Some(membership.home.clone())))
-        .spawn_local(|_| Guarded::new(future, (enrolment, membership)), move |job| home.push(job));
+    let meta = Meta { level: 0, home: Some(membership.home.clone()) };
+    let future = Guarded::new(future, (enrolment, membership));
+    let (job, task) = cell::new_local(meta, future, move |job| home.push(job));
     queue.begin(key, job);
     Task::spawned(task)
 }
@@ -140,10 +140,10 @@ pub fn spawn_blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
     runtime::start();
     let future = Guarded::new(async move { work() }, (Enrolment::new(), ()));
     // The future never waits, so it is queued only here.
-    let (job, task) = Builder::new().metadata(Meta::default()).spawn(|_| future, worker::schedule);
+    let (job, task) = cell::new(Meta::default(), future, worker::schedule);
     if let Err((job, error)) = blocking::JOBS.run(job, job::run) {
         hook::report(Unhandled::Runtime(error));
-        job.schedule();
+        worker::schedule(job);
     }
     Task::spawned(task)
 }
@@ -156,9 +156,7 @@ where
 {
     runtime::start();
     let enrolment = Enrolment::new();
-    let (job, task) = Builder::new()
-        .metadata(meta)
-        .spawn(|_| Guarded::new(future, (enrolment, ())), worker::schedule);
+    let (job, task) = cell::new(meta, Guarded::new(future, (enrolment, ())), worker::schedule);
     worker::schedule_new(job);
     Task::spawned(task)
 }
@@ -175,8 +173,7 @@ pub(super) fn inline_with<F>(meta: Meta, future: F) -> Task<F::Output>
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
-    let (job, task) =
-        Builder::new().metadata(meta).spawn(|_| Guarded::new(future, ()), inline::schedule);
-    job.schedule();
+    let (job, task) = cell::new(meta, Guarded::new(future, ()), inline::schedule);
+    inline::schedule(job);
     Task::spawned(task)
 }

@@ -2,14 +2,14 @@
 
 use std::io;
 use std::os::fd::BorrowedFd;
-use std::sync::{LazyLock, Mutex};
+use std::sync::LazyLock;
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use once_cell::sync::OnceCell;
 
 use super::wheel::{Key, Wheel};
-use crate::lock::lock;
+use crate::lock::BriefLock;
 use crate::runtime::choice;
 use crate::sys::timerfd;
 use crate::uv::{self, Code, Held, Interest};
@@ -21,7 +21,8 @@ static EPOCH: LazyLock<Instant> = LazyLock::new(|| {
     now.checked_sub(Duration::from_secs(10 * 365 * 86_400)).unwrap_or(now)
 });
 
-static QUEUE: Mutex<Queue> = Mutex::new(Queue { wheel: Wheel::new(), set_for: Time::NEVER });
+static QUEUE: BriefLock<Queue> =
+    BriefLock::new(Queue { wheel: Wheel::new(), set_for: Time::NEVER });
 static CLOCK: OnceCell<Clock> = OnceCell::new();
 
 /// Nanoseconds since [`EPOCH`].
@@ -104,7 +105,7 @@ impl Queue {
 impl uv::Readable for Ring {
     fn resolve(&self, timer: BorrowedFd<'_>, _event: Result<(), Code>, held: &Held) -> Interest {
         // Set under the queue's lock, so that the last setting is for the earliest deadline.
-        let mut queue = lock(&QUEUE);
+        let mut queue = QUEUE.lock();
         timerfd::set(timer, queue.expire(held));
         Interest::Keep
     }
@@ -112,12 +113,12 @@ impl uv::Readable for Ring {
 
 impl uv::Alarm for Ring {
     fn resolve(&self, held: &Held) -> Option<Duration> {
-        lock(&QUEUE).expire(held)
+        QUEUE.lock().expire(held)
     }
 }
 
 pub(crate) fn count() -> usize {
-    lock(&QUEUE).wheel.len()
+    QUEUE.lock().wheel.len()
 }
 
 /// A timer's place in the queue, if it has one. Dropping it cancels the timer.
@@ -134,7 +135,7 @@ impl Entry {
             return Poll::Ready(());
         }
         let Some(key) = self.0 else { return self.insert(deadline, waker) };
-        let mut queue = lock(&QUEUE);
+        let mut queue = QUEUE.lock();
         let Some(enlisted) = queue.wheel.get_mut(key) else {
             queue.wheel.remove(key);
             self.0 = None;
@@ -154,7 +155,7 @@ impl Entry {
             panic!("timers need the event loop, which cannot start: {error}")
         });
         let waker = waker.clone();
-        let mut queue = lock(&QUEUE);
+        let mut queue = QUEUE.lock();
         if queue.wheel.has_passed(deadline.0) {
             drop(queue);
             return Poll::Ready(());
@@ -183,7 +184,7 @@ impl Entry {
     #[inline]
     pub(super) fn cancel(&mut self) {
         if let Some(key) = self.0.take().filter(|_| !fork::is_child()) {
-            let _waker = lock(&QUEUE).wheel.remove(key);
+            let _waker = QUEUE.lock().wheel.remove(key);
         }
     }
 }

@@ -31,8 +31,11 @@ impl Doorbell {
 
     /// Has it show whether anything is on `agenda`, from now on.
     pub(super) fn follow(self: &Arc<Self>, agenda: &Agenda) {
-        let _unless_silent =
-            Medium::ForeignSocket.read(self.bell.as_fd(), &mut [0; 64], &mut Default::default());
+        let _unless_silent = Medium::ForeignSocket.read(
+            self.bell.as_fd(),
+            &mut [0; 64][..],
+            &mut Default::default(),
+        );
         // A ring that this swallows was for something that is listed, and is seen below.
         self.is_rung.store(false, SeqCst);
         if agenda.listen(&Waker::from(Arc::clone(self))) > 0 {
