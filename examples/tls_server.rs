@@ -1,5 +1,8 @@
 //! Serves HTTPS with rustls and hyper: `tls_server 127.0.0.1:8443 cert.pem key.pem`.
 //!
+//! For a trial, make those with `openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem
+//! -subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE`.
+//!
 //! tokio-rustls and `TokioIo` use only tokio's traits, so no tokio runtime runs.
 
 use std::error::Error;

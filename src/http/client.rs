@@ -79,6 +79,9 @@ impl Client {
     }
 
     /// Prepares a request of any kind.
+    ///
+    /// `url` is read as a browser would: space around it is ignored, `..` and `%2e%2e` in its path are
+    /// resolved, `\` is `/`, and what must be escaped is.
     pub fn request(&self, method: Method, url: impl AsRef<str>) -> Request {
         Request::new(self.clone(), method, url.as_ref())
     }

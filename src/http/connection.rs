@@ -18,13 +18,18 @@ use tokio_rustls::client::TlsStream;
 use tokio_rustls::rustls::ClientConfig;
 use tokio_rustls::rustls::pki_types::ServerName;
 
+use super::error;
 use super::origins::Origins;
 use crate::compat::Compat;
 use crate::net::TcpStream;
-use crate::time::TimeoutExt;
+use crate::time::{Sleep, TimeoutExt, sleep};
 
 /// The pool goes on with a connect whose request has found another connection, and so has no deadline.
 const CONNECT_LIMIT: Duration = Duration::from_secs(60);
+
+/// How long a failed write is kept from hyper, which would drop a response that came just before, such as
+/// a 413. If there is none, the read fails at once.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// Makes one origin's connections.
 #[derive(Clone)]
@@ -50,6 +55,8 @@ pub(super) struct LinkState {
 pub(super) struct Connection {
     wire: Wire,
     stream: Arc<TcpStream>,
+    /// The first failure of a write, and when to report it.
+    failure: Option<(io::Error, Sleep)>,
     _counted: Arc<()>,
 }
 
@@ -77,11 +84,14 @@ impl Connector {
         let wire = if is_secure {
             let name = ServerName::try_from(host.trim_matches(['[', ']']).to_owned())
                 .map_err(|error| io::Error::new(io::ErrorKind::InvalidInput, error))?;
-            Wire::Tls(Box::new(self.0.tls.connect(name, stream.compat()).await?))
+            Wire::Tls(Box::new(
+                self.0.tls.connect(name, stream.compat()).await.map_err(error::of_handshake)?,
+            ))
         } else {
             Wire::Plain(stream.compat())
         };
-        Ok(Connection { wire, stream: Arc::new(stream), _counted: Arc::clone(&self.0.census) })
+        let _counted = Arc::clone(&self.0.census);
+        Ok(Connection { wire, stream: Arc::new(stream), failure: None, _counted })
     }
 }
 
@@ -138,11 +148,26 @@ impl rt::Read for Connection {
 }
 
 impl Connection {
-    fn writer(self: Pin<&mut Self>) -> Pin<&mut (dyn AsyncWrite + Unpin)> {
-        Pin::new(match &mut self.get_mut().wire {
-            Wire::Plain(plain) => plain,
-            Wire::Tls(tls) => tls,
-        })
+    fn write<T>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        step: impl FnOnce(Pin<&mut (dyn AsyncWrite + Unpin)>, &mut Context<'_>) -> Poll<io::Result<T>>,
+    ) -> Poll<io::Result<T>> {
+        let Self { wire, failure, .. } = self.get_mut();
+        let (error, delay) = match failure {
+            Some(failure) => failure,
+            None => {
+                let wire: &mut (dyn AsyncWrite + Unpin) = match wire {
+                    Wire::Plain(plain) => plain,
+                    Wire::Tls(tls) => tls,
+                };
+                match ready!(step(Pin::new(wire), cx)) {
+                    Ok(outcome) => return Poll::Ready(Ok(outcome)),
+                    Err(error) => failure.insert((error, sleep(LAST_WORDS))),
+                }
+            }
+        };
+        delay.poll_deadline(cx).map(|()| Err(error::flatten(error)))
     }
 }
 
@@ -152,7 +177,7 @@ impl rt::Write for Connection {
         cx: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        self.writer().poll_write(cx, bytes)
+        self.write(cx, |wire, cx| wire.poll_write(cx, bytes))
     }
 
     fn poll_write_vectored(
@@ -160,7 +185,7 @@ impl rt::Write for Connection {
         cx: &mut Context<'_>,
         parts: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        self.writer().poll_write_vectored(cx, parts)
+        self.write(cx, |wire, cx| wire.poll_write_vectored(cx, parts))
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -168,12 +193,12 @@ impl rt::Write for Connection {
     }
 
     fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        self.writer().poll_flush(cx)
+        self.write(cx, |wire, cx| wire.poll_flush(cx))
     }
 
     /// Says goodbye if there is room to. The connection is dropped next.
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let _ = self.writer().poll_shutdown(cx);
+        let _ = self.write(cx, |wire, cx| wire.poll_shutdown(cx));
         Poll::Ready(Ok(()))
     }
 }

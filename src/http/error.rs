@@ -4,6 +4,7 @@ use std::error::Error;
 use std::{io, iter};
 
 use hyper::{Method, Uri};
+use tokio_rustls::rustls::{self, CertificateError};
 
 use crate::error::{code_of, coded, explained};
 
@@ -28,6 +29,23 @@ pub(super) fn flatten(error: &(dyn Error + 'static)) -> io::Error {
     let is_vague = error.is::<hyper_util::client::legacy::Error>() && error.source().is_some();
     let words: Vec<_> = chain().skip(is_vague.into()).map(ToString::to_string).collect();
     io::Error::new(kind, words.join(": "))
+}
+
+/// `error`, with its usual cause where rustls gives only a name.
+pub(super) fn of_handshake(error: io::Error) -> io::Error {
+    let hint = match error.get_ref().and_then(|inner| inner.downcast_ref()) {
+        Some(rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer)) => {
+            "its authority is neither one of Mozilla's nor one given to add_roots"
+        }
+        Some(rustls::Error::InvalidCertificate(CertificateError::Other(why)))
+            if why.to_string().contains("CaUsedAsEndEntity") =>
+        {
+            "a server's own certificate must say CA:FALSE"
+        }
+        Some(rustls::Error::InvalidMessage(_)) => "the server may not speak TLS on this port",
+        _ => return error,
+    };
+    io::Error::new(error.kind(), format!("{error}; {hint}"))
 }
 
 /// `error`, with the request in its message.

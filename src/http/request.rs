@@ -56,6 +56,11 @@ impl Request {
         self
     }
 
+    /// Adds all of `headers`, as [`header`](Self::header) does.
+    pub fn headers(self, headers: &HeaderMap) -> Self {
+        headers.iter().fold(self, |request, (name, value)| request.header(name, value))
+    }
+
     /// Adds `name=value` to the URL's query. Both may be any text.
     pub fn query(mut self, name: impl AsRef<str>, value: impl AsRef<str>) -> Self {
         if let Ok(url) = &mut self.url {

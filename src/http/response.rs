@@ -9,7 +9,7 @@ use std::{fmt, io};
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_8};
 use futures_core::Stream;
-use hyper::body::Body as _;
+use hyper::body::{Body, Frame, SizeHint};
 use hyper::http::response::Parts;
 use hyper::{HeaderMap, StatusCode, Uri, Version, header};
 use mime::Mime;
@@ -38,8 +38,8 @@ const MOST_ON_TRUST: u64 = 64 << 20;
 
 /// A response's head, and its body, which comes as it is read. Dropping it aborts the request.
 ///
-/// It is also a `Stream` of the body's [chunks](Self::chunk), which ends after an error. Trailers are skipped,
-/// and a `Content-Encoding` is not undone; none is asked for by default.
+/// It is also a `Stream` of the body's [chunks](Self::chunk), which ends after an error, and a body that a
+/// hyper server can send on. Trailers are skipped, and a `Content-Encoding` is not undone; none is asked for by default.
 pub struct Response {
     head: Parts,
     url: Uri,
@@ -234,6 +234,22 @@ impl Stream for Response {
             return Poll::Ready(None);
         }
         self.poll_chunk(cx).map(Result::transpose)
+    }
+}
+
+impl Body for Response {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    fn poll_frame(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        self.get_mut().poll_chunk(cx).map(Result::transpose).map_ok(Frame::data)
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.remaining().map(SizeHint::with_exact).unwrap_or_default()
     }
 }
 

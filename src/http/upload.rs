@@ -203,7 +203,7 @@ impl hyper::body::Body for Upload {
 /// Why an exchange failed: the error of the request's own body if it had one, or else `error`.
 pub(super) fn blame(leash: Option<&Leash>, error: &(dyn std::error::Error + 'static)) -> io::Error {
     match leash.and_then(|leash| leash.wanted.as_ref()?.get()) {
-        Some(cause) => error::flatten(cause),
+        Some(cause) => io::Error::new(cause.kind(), format!("the request's body failed: {cause}")),
         None => error::flatten(error),
     }
 }

@@ -29,7 +29,11 @@ fn a_certificate_for_another_host_is_refused() {
 #[test]
 fn an_unknown_authority_is_refused() {
     let Some(node) = Node::start() else { return };
-    fails(Client::new().get(node.site("https").base).wait(), InvalidData, "UnknownIssuer");
+    fails(
+        Client::new().get(node.site("https").base).wait(),
+        InvalidData,
+        "UnknownIssuer; its authority",
+    );
 }
 
 #[test]

@@ -82,3 +82,33 @@ fn an_error_in_the_stream_is_the_error_of_the_request() {
         site.sees("closed swallow");
     });
 }
+
+#[test]
+fn a_refusal_that_cuts_an_upload_short_is_the_response() {
+    let (mock, bytes) = (Mock::new(), pattern(LARGE));
+    for _ in 0..100 {
+        let request = uvtask::http::post(&mock.url, bytes.clone());
+        // Closing with the body unread resets the connection.
+        mock.accept().answer("HTTP/1.1 413 Too Large\r\nContent-Length: 3\r\n\r\nbig");
+        let response = request.wait().unwrap();
+        assert_eq!(response.status(), 413);
+        assert_eq!(response.text().wait().unwrap(), "big");
+    }
+}
+
+#[test]
+fn a_response_can_be_passed_on_with_its_headers() {
+    let mock = Mock::new();
+    let request = uvtask::http::get(&mock.url);
+    mock.accept().answer("HTTP/1.1 200 OK\r\nX-Tag: a\r\nContent-Length: 2\r\n\r\nhi");
+    let response = request.wait().unwrap();
+    assert_eq!(hyper::body::Body::size_hint(&response).exact(), Some(2));
+    let onward = uvtask::http::Client::new().request(uvtask::http::Method::PUT, &mock.url);
+    let onward = onward.headers(response.headers());
+    let chunks = http_body_util::BodyExt::into_data_stream(response);
+    let _request = onward.body(Body::from_stream(chunks)).send();
+    let (mut peer, mut body) = (mock.accept(), [0; 2]);
+    assert!(peer.head().contains("x-tag: a\r\n"));
+    io::Read::read_exact(&mut peer.0, &mut body).unwrap();
+    assert_eq!(&body, b"hi");
+}
