@@ -15,6 +15,7 @@ mod kit;
 
 mod executors;
 mod files;
+mod guests;
 mod hyper_runtime;
 mod sockets;
 mod streams;

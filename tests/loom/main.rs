@@ -1,13 +1,17 @@
 //! Checks the primitives' own source files under many interleavings.
 //!
 //! They are compiled into this crate, whose other modules stand in for what they import from
-//! `crate::`. Threads switch only at locks, so nothing here checks the real lock, or `Arc`.
+//! `crate::`. Threads switch only at locks and at the task cell's atomics, so nothing here checks the
+//! real lock, or `Arc`.
 //!
 //! `LOOM_MAX_PREEMPTIONS` deepens the search. A failure can abort the process; to see which model
 //! it was, pass `--test-threads 1 --nocapture`.
 
 #![allow(dead_code, unreachable_pub)]
 
+#[allow(unused_imports)]
+#[path = "../../src/runtime/cell/mod.rs"]
+mod cell;
 #[path = "../../src/task/guarded.rs"]
 mod guarded;
 #[path = "../../src/group/members.rs"]
@@ -18,6 +22,7 @@ mod tree;
 #[path = "../../src/waiters.rs"]
 mod waiters;
 
+mod atomic;
 mod executor;
 mod lock;
 mod models;
@@ -47,6 +52,10 @@ mod fork {
     }
 
     pub fn assert_parent() {}
+}
+
+mod job {
+    pub struct Meta;
 }
 
 /// Contains nothing: a panic must fail the model.

@@ -3,6 +3,7 @@
 
 mod barrier;
 mod broadcast;
+mod cell;
 mod channel;
 mod locks;
 mod members;
