@@ -61,10 +61,13 @@ impl<'a> Reader<'a> {
             core.report_unheard_failure()?;
         }
         loop {
-            // Declared first, so that they are dropped after the lock, also if `step` unwinds.
-            let (_old_waker, _arrival);
+            // Declared first, so that it is dropped after the lock, also if `step` unwinds.
+            let _old_waker;
             let mut received = lock(core.inbox());
-            _arrival = Arrival::of(&mut received);
+            if received.reader == Whose::ExpectedGuest {
+                received.reader = Whose::Guest;
+                guests::arrive();
+            }
             _old_waker = received.readiness.waiters.remove(&mut self.place);
             let outcome = match core.uv.promise().reclaim(&mut received) {
                 Ok(()) if !received.buffer.is_empty() && !budget::spend_little() => {
@@ -98,36 +101,21 @@ impl<'a> Reader<'a> {
                 }
                 Err(Stall::Blocked) => {
                     let _none = received.readiness.waiters.enlist(&mut self.place, cx.waker());
-                    received.reader = if turn_end::is_seen() { Whose::Ours } else { Whose::Guest };
+                    let is_guest = !turn_end::is_seen();
+                    received.reader = if is_guest { Whose::Guest } else { Whose::Ours };
                     let starts_watch = received.readiness.claim_watch();
                     drop(received);
                     core.flush_fed_if_turns_are_unseen();
                     if starts_watch {
                         core.uv.watch();
                     }
+                    if is_guest {
+                        guests::drive_if_due();
+                    }
                     return Poll::Pending;
                 }
             }
         }
-    }
-}
-
-/// Dropping it tells [`guests`] that the reader which it expects has come.
-struct Arrival;
-
-impl Arrival {
-    #[inline]
-    fn of(received: &mut Received) -> Option<Self> {
-        (received.reader == Whose::ExpectedGuest).then(|| {
-            received.reader = Whose::Guest;
-            Self
-        })
-    }
-}
-
-impl Drop for Arrival {
-    fn drop(&mut self) {
-        guests::arrive();
     }
 }
 

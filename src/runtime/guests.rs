@@ -1,8 +1,8 @@
 //! Lets another executor's threads drive the loop while they are busy with many streams.
 //!
 //! Otherwise each wake-up crosses threads, and the loop thread competes with those that it wakes. So
-//! after waking a crowd it steps back, and the reader that is polled last makes the next turn. If that
-//! wakes nobody, it calls the loop thread back. If the last reader never comes, the loan runs out.
+//! after waking a crowd it steps back. Once they have all been polled, the next read that must wait makes a
+//! turn. If that wakes nobody, it calls the loop thread back. If no turn is made, the loan runs out.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -19,6 +19,7 @@ const CROWD: usize = 4;
 
 /// The readers that the last turn woke, and that have not been polled. 0 while there is no loan.
 static EXPECTED: AtomicUsize = AtomicUsize::new(0);
+static IS_TURN_DUE: AtomicBool = AtomicBool::new(false);
 static IS_LENT: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
@@ -32,9 +33,17 @@ pub(crate) fn expect() {
     WOKEN.set(WOKEN.get() + 1);
 }
 
-/// For such a reader, with no lock held. It may run other tasks' wakers.
+/// For such a reader, when it is polled.
 pub(crate) fn arrive() {
-    if EXPECTED.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1)) != Ok(1) {
+    if EXPECTED.fetch_update(SeqCst, SeqCst, |count| count.checked_sub(1)) == Ok(1) {
+        IS_TURN_DUE.store(true, SeqCst);
+    }
+}
+
+/// For a guest whose read must wait, with no lock held. It may run other tasks' wakers. One that has got
+/// bytes must not, since an executor may queue those tasks behind the work that it is about to do.
+pub(crate) fn drive_if_due() {
+    if !(IS_TURN_DUE.load(SeqCst) && IS_TURN_DUE.swap(false, SeqCst)) {
         return;
     }
     // A waker that polls its task at once would otherwise nest turns without end.
@@ -43,7 +52,9 @@ pub(crate) fn arrive() {
     let deferred = if is_nested { Deferred::default() } else { driver::poll_for_a_moment() };
     let woken = WOKEN.take();
     EXPECTED.store(woken, SeqCst);
-    if woken == 0 {
+    // The loop thread may have come to reclaim the loop, and found the seat taken.
+    if woken == 0 || !IS_LENT.load(SeqCst) {
+        EXPECTED.store(0, SeqCst);
         IS_LENT.store(false, SeqCst);
         backstop::put_on_duty();
     }
@@ -94,7 +105,9 @@ impl Lender {
         } else if now < time {
             return false;
         }
+        IS_LENT.store(false, SeqCst);
         EXPECTED.store(0, SeqCst);
+        IS_TURN_DUE.store(false, SeqCst);
         self.check = None;
         self.crowds_to_skip = 1 << self.defaults;
         self.defaults = (self.defaults + 2).min(14);

@@ -11,6 +11,17 @@ use crate::runtime::local::{Membership, Queue};
 use crate::runtime::roll::Enrolment;
 use crate::runtime::{self, blocking, cell, inline, thread, worker};
 
+/// Calls `$start` with `$future`, boxed if it is large: each move on the way to its cell may copy it on the stack.
+macro_rules! boxing_if_large {
+    ($future:ident: $F:ty, $start:ident $(, $argument:expr)?) => {
+        if const { size_of::<$F>() > 4096 } {
+            $start($($argument,)? Box::pin($future))
+        } else {
+            $start($($argument,)? $future)
+        }
+    };
+}
+
 /// Starts `future` on the workers. Dropping the task detaches it: it runs on.
 ///
 /// # Panics
@@ -27,7 +38,7 @@ pub fn spawn<F>(future: F) -> Task<F::Output>
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
-    on_workers(Meta::default(), future)
+    boxing_if_large!(future: F, on_workers, Meta::default())
 }
 
 /// Like [`spawn`], at `priority`.
@@ -40,6 +51,14 @@ where
 /// In a child forked after the runtime's first use.
 #[track_caller]
 pub fn spawn_with<F>(priority: Priority, future: F) -> Task<F::Output>
+where
+    F: Future<Output: Send + 'static> + Send + 'static,
+{
+    boxing_if_large!(future: F, at_priority, priority)
+}
+
+#[track_caller]
+fn at_priority<F>(priority: Priority, future: F) -> Task<F::Output>
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
@@ -101,6 +120,11 @@ pub fn spawn_local<F>(future: F) -> Task<F::Output>
 where
     F: Future<Output: 'static> + 'static,
 {
+    boxing_if_large!(future: F, on_this_thread)
+}
+
+#[track_caller]
+fn on_this_thread<F: Future<Output: 'static> + 'static>(future: F) -> Task<F::Output> {
     runtime::start();
     let queue = Queue::current();
     let membership = queue.admit();

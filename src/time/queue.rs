@@ -21,6 +21,8 @@ static EPOCH: LazyLock<Instant> = LazyLock::new(|| {
     now.checked_sub(Duration::from_secs(10 * 365 * 86_400)).unwrap_or(now)
 });
 
+/// Setting the clock and expiring many timers hold it for longer than most, but arming and cancelling are
+/// far more common.
 static QUEUE: BriefLock<Queue> =
     BriefLock::new(Queue { wheel: Wheel::new(), set_for: Time::NEVER });
 static CLOCK: OnceCell<Clock> = OnceCell::new();

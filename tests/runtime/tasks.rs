@@ -173,3 +173,34 @@ fn yield_now_lets_a_task_from_another_thread_run_first() {
         }
     });
 }
+
+#[test]
+fn a_future_of_a_quarter_of_a_megabyte_can_be_spawned_from_a_task() {
+    let sum = run(uvtask::spawn(async {
+        let large = uvtask::spawn(async {
+            let bytes = [1_u8; 256 << 10];
+            uvtask::yield_now().await;
+            std::hint::black_box(&bytes).len()
+        });
+        large.await
+    }));
+    assert_eq!(sum, 256 << 10);
+}
+
+#[test]
+fn a_task_that_nothing_can_wake_is_dropped_but_not_cancelled() {
+    struct Probe(mpsc::Sender<bool>);
+
+    impl Drop for Probe {
+        fn drop(&mut self) {
+            self.0.send(uvtask::is_cancelled()).unwrap();
+        }
+    }
+
+    let (sender, dropped) = std::sync::mpsc::channel();
+    uvtask::background(async {
+        let _probe = Probe(sender);
+        std::future::pending::<()>().await;
+    });
+    assert_eq!(dropped.recv_timeout(crate::support::WATCHDOG), Ok(false));
+}

@@ -10,12 +10,14 @@ const NOTIFIED: u64 = 1 << 1;
 /// The future is gone. The output is the handle's, or the job's if there was no handle by then.
 const DONE: u64 = 1 << 2;
 const CANCELLED: u64 = 1 << 3;
-const HANDLE: u64 = 1 << 4;
+/// Nothing can wake it or take its output any more.
+const FORSAKEN: u64 = 1 << 4;
+const HANDLE: u64 = 1 << 5;
 /// The handle has left a waker. Without this bit the slot is the handle's; with it and `DONE`, the job's.
-const AWAITER: u64 = 1 << 5;
+const AWAITER: u64 = 1 << 6;
 /// The bits from here up count wakers. A running job keeps its own changes to itself until the poll ends, so
 /// the count means something only without `ACTIVE`.
-const WAKER: u64 = 1 << 6;
+const WAKER: u64 = 1 << 7;
 
 const HOLDERS: u64 = ACTIVE | HANDLE | !(WAKER - 1);
 
@@ -81,7 +83,7 @@ impl State {
         } else if state & DONE != 0 {
             Next::Free
         } else {
-            self.0.store(ACTIVE | CANCELLED, Relaxed);
+            self.0.store(ACTIVE | FORSAKEN, Relaxed);
             Next::Schedule
         }
     }
@@ -142,7 +144,7 @@ impl State {
         if state & NOTIFIED != 0 {
             state = self.0.fetch_and(!NOTIFIED, AcqRel);
         }
-        state & CANCELLED == 0
+        state & (CANCELLED | FORSAKEN) == 0
     }
 
     /// After a poll that was pending.
