@@ -57,7 +57,7 @@ impl PolledStream {
         Self { stream, reader: None, sending: None, shutting_down: None }
     }
 
-    /// Writes what the kernel takes. If that is not all, a little more is queued, since libuv can
+    /// Writes what the kernel takes. If that is nothing, a little is queued, since libuv can
     /// wait for room only with something to write.
     #[inline]
     fn write(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize> {
@@ -67,24 +67,23 @@ impl PolledStream {
             outbox.unheard = None;
             return Err(fault.into());
         }
-        let length = parts.iter().fold(0, |sum, part| part.len().saturating_add(sum));
-        let written = match length > 0 && outbox.is_flushed() {
+        let is_empty = parts.iter().all(|part| part.is_empty());
+        let written = match !is_empty && outbox.is_flushed() {
             true => outbox.write_now(core.uv.fd(), parts, &mut after),
             false => Ok(0),
         };
-        let Some(written) = written.ok().filter(|&count| count < length) else {
+        if is_empty || written != Ok(0) {
             core.unlock(outbox, after);
             return Ok(written?);
-        };
-        let (mut skip, mut room) = (written, PROBE);
+        }
+        let mut queued = 0;
         for part in parts {
-            let rest = part.get(skip..).unwrap_or_default();
-            skip = skip.saturating_sub(part.len());
-            outbox.backlog.push(&rest[..rest.len().min(room)], None);
-            room = room.saturating_sub(rest.len());
+            let start = &part[..part.len().min(PROBE - queued)];
+            outbox.backlog.push(start, None);
+            queued += start.len();
         }
         self.sending = Some(core.finish_queued(outbox, after));
-        Ok(written + PROBE - room)
+        Ok(queued)
     }
 }
 
