@@ -23,10 +23,10 @@ test:
 	@command -v pkg-config >/dev/null || scripts/apt-install pkg-config
 	$(CARGO) test --locked $(FEATURES)
 
-# All rows, or some: make bench ROW="2 6"
+# Everything, which also redraws the chart, or some: make bench ROW="2 6", or ROW=rows for 1 to 18.
 bench: target/c-bench/echo
 	@scripts/build --profile bench --bench speed $(FEATURES)
-	$(CARGO) bench --locked --bench speed $(FEATURES) -- $(ROW)
+	$(CARGO) bench --locked --bench speed $(FEATURES) -- $(or $(ROW),--chart docs/performance.svg)
 
 target/c-bench/echo: benches/speed/contenders/uvtask/echo.c Cargo.lock $(shell find src uv-shim -type f)
 	$(MAKE) install DESTDIR= PREFIX="$(CURDIR)/$(@D)"

@@ -3,6 +3,7 @@
 use crate::contenders::Contender;
 use crate::load::Load;
 use crate::sample::Sample;
+use crate::window::Timing;
 use crate::workload::Workload;
 
 /// One line of the table. A row has one or more.
@@ -19,6 +20,14 @@ pub(crate) struct Case {
     /// uvtask's ratio is taken against whichever of these has the best median.
     pub(crate) reference: &'static [Contender],
     pub(crate) target: Target,
+    /// The flags can lengthen a measurement, but not make it shorter than this.
+    pub(crate) least: Timing,
+}
+
+impl Case {
+    pub(crate) fn is_numbered(&self) -> bool {
+        self.row.parse::<u32>().is_ok()
+    }
 }
 
 /// What the contender's process does.
@@ -37,6 +46,8 @@ pub(crate) enum Setup {
     NoBusyPoll,
     /// The contender and the load generator share one core.
     OneCore,
+    /// This many worker threads, for uvtask and for tokio's multi-thread scheduler.
+    Workers(usize),
     /// uvtask's server is `echo.c`, on the C library.
     ThroughC,
     /// uvtask's sockets and files are used through tokio's traits.

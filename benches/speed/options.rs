@@ -1,6 +1,7 @@
 //! The command line.
 
 use std::io;
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -17,7 +18,8 @@ Usage: cargo bench --features http --bench speed -- [FLAGS] [ROW | CASE]...
        cargo bench --features http --bench speed -- [FLAGS] --load CASE ADDRESS PID
        cargo bench --features http --bench speed -- --origin http|https
 
-The first form compares the contenders, on every row if none is named.
+The first form compares the contenders, on every row if none is named. The ROW `rows` stands
+for all the numbered ones.
 --run starts one contender alone, for a profiler. If the case has a server, it prints ADDRESS (a
 port, or a Unix socket's path) and PID and serves until killed, and --load drives it.
 --origin is the server that an HTTP client's case starts for itself.
@@ -27,6 +29,9 @@ Flags:
   --seconds S       length of a measurement (default 0.3)
   --warm-up S       work before a measurement (default 0.05; Node gets at least 0.2)
   --only NAME,NAME  compare only these contenders
+  --chart FILE      also draw the numbered rows' ratios, as SVG
+
+Some cases have a least warm-up and length of their own.
 ";
 
 const DEFAULT_ROUNDS: usize = 9;
@@ -61,6 +66,7 @@ pub(crate) struct Comparison {
     pub(crate) cases: Vec<Case>,
     pub(crate) contenders: Vec<Contender>,
     pub(crate) rounds: usize,
+    pub(crate) chart: Option<PathBuf>,
 }
 
 impl Options {
@@ -80,6 +86,7 @@ impl Options {
         let mut selectors = Vec::new();
         let mut contenders = Contender::ALL.to_vec();
         let mut rounds = DEFAULT_ROUNDS;
+        let mut chart = None;
         let mut arguments = arguments.iter().map(String::as_str);
         while let Some(argument) = arguments.next() {
             let mut value = || {
@@ -91,6 +98,7 @@ impl Options {
                 "--rounds" => rounds = number::<std::num::NonZeroUsize>(value()?)?.get(),
                 "--seconds" => timing.measured = seconds(value()?)?,
                 "--warm-up" => timing.warm_up = seconds(value()?)?,
+                "--chart" => chart = Some(value()?.into()),
                 "--only" => {
                     let names = value()?.split(',');
                     contenders = names.map(contender).collect::<io::Result<_>>()?;
@@ -113,6 +121,7 @@ impl Options {
             cases: select(&selectors)?,
             contenders,
             rounds,
+            chart,
         }));
         Ok(Self { role, timing })
     }
@@ -123,13 +132,16 @@ pub(crate) fn help() -> String {
     let contenders = Contender::ALL.map(Contender::name).join(", ");
     let mut text = format!("{USAGE}\nContenders: {contenders}\n\nRows and their cases:\n");
     for case in rows::all() {
-        text += &format!("  {:<6} {:<20} {}\n", case.row, case.name, case.title);
+        text += &format!("  {:<7} {:<22} {}\n", case.row, case.name, case.title);
     }
     text
 }
 
 fn select(selectors: &[&str]) -> io::Result<Vec<Case>> {
-    let selects = |selector: &str, case: &Case| selector == case.row || selector == case.name;
+    let selects = |selector: &str, case: &Case| match selector {
+        "rows" => case.is_numbered(),
+        _ => selector == case.row || selector == case.name,
+    };
     let mut cases = rows::all();
     for selector in selectors {
         if !cases.iter().any(|case| selects(selector, case)) {

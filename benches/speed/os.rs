@@ -2,8 +2,11 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsString, c_int};
+use std::os::fd::AsFd;
 use std::time::Duration;
 use std::{fs, io, mem};
+
+use socket2::SockRef;
 
 /// Turns the -1 of a failed system call into its error.
 pub(crate) fn check(result: c_int) -> io::Result<c_int> {
@@ -49,8 +52,30 @@ impl CpuClock {
     }
 
     pub(crate) fn elapsed(&self) -> Duration {
-        read_clock(self.id) - self.origin
+        self.total() - self.origin
     }
+
+    /// Since the thread or process began.
+    pub(crate) fn total(&self) -> Duration {
+        read_clock(self.id)
+    }
+}
+
+/// Keeps a core busy. By the wall clock, a preempted thread would seem to get work done.
+pub(crate) fn compute_for(duration: Duration) {
+    let clock = CpuClock::of_this_thread();
+    while clock.elapsed() < duration {}
+}
+
+/// By default the kernel may end this thread's waits 50 us late.
+pub(crate) fn remove_timer_slack() -> io::Result<()> {
+    // SAFETY: the call takes no pointer.
+    check(unsafe { libc::prctl(libc::PR_SET_TIMERSLACK, 1 as libc::c_ulong) }).map(drop)
+}
+
+/// Closing with a reset leaves no port in `TIME_WAIT`.
+pub(crate) fn reset_on_close(socket: &impl AsFd) -> io::Result<()> {
+    SockRef::from(socket).set_linger(Some(Duration::ZERO))
 }
 
 fn read_clock(id: libc::clockid_t) -> Duration {

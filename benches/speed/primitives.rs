@@ -21,6 +21,9 @@ pub(crate) trait Primitives {
 
     fn bounded<T: Message>(capacity: usize) -> (Self::Sender<T>, Self::Receiver<T>);
     fn unbounded<T: Message>() -> (impl Sender<T>, impl Receiver<T>);
+    /// Sending says whether the receiver was still there.
+    fn oneshot<T: Message>()
+    -> (impl FnOnce(T) -> bool + Send + 'static, impl Future<Output = Option<T>> + Send + 'static);
     fn yield_now() -> impl Future<Output = ()> + Send;
 
     /// Receives from whichever is ready, without bias.

@@ -1,12 +1,14 @@
 //! What the async runtimes have in common, so that they all run the same code.
 
-use std::io;
 use std::net::{SocketAddr, UdpSocket};
 use std::time::Duration;
+use std::{io, thread};
 
 use crate::case::Work;
+use crate::contenders::not_a_contender;
 use crate::ecosystem::{Ecosystem, serve_page};
 use crate::load::{Exchange, Load};
+use crate::os;
 use crate::primitives::{Primitives, Toolkit};
 use crate::sample::Sample;
 use crate::scratch::Scratch;
@@ -15,8 +17,11 @@ use crate::system::{System, UnixAcceptor};
 use crate::window::Timing;
 use crate::workload::{Workload, files};
 
-/// A peer keeps one buffer of this size for each echo connection, and its memory figure shows it.
-const ECHO_BUFFER_LEN: usize = 1024;
+/// A peer keeps one buffer for each echo connection, and its memory figure shows it.
+const LEAST_ECHO_BUFFER_LEN: usize = 1024;
+const GREATEST_ECHO_BUFFER_LEN: usize = 256 * 1024;
+/// What a busy neighbour computes between yields.
+const NEIGHBOUR_SLICE: Duration = Duration::from_millis(1);
 
 /// A handle to a running executor with its timers, sockets and signals.
 pub(crate) trait Runtime: Primitives + System + Copy + Send + Sync + 'static {
@@ -36,6 +41,24 @@ pub(crate) trait Runtime: Primitives + System + Copy + Send + Sync + 'static {
     fn detach(self, future: impl Future<Output = io::Result<()>> + Send + 'static);
 
     fn sleep(self, duration: Duration) -> impl Future + Send + 'static;
+
+    /// `None` if the time runs out.
+    fn timeout<T>(
+        self,
+        limit: Duration,
+        future: impl Future<Output = T> + Send,
+    ) -> impl Future<Output = Option<T>> + Send;
+
+    /// Starts the work at once. The result only joins it.
+    fn spawn_blocking<T: Send + 'static>(
+        self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> impl Future<Output = T> + Send + 'static;
+
+    /// The connection has `nodelay` on, and closes with a reset.
+    fn connect(address: SocketAddr) -> impl Future<Output = io::Result<impl Connection>> + Send;
+
+    fn look_up(host: &str, port: u16) -> impl Future<Output = io::Result<Vec<SocketAddr>>> + Send;
 
     /// Runs a future on the executor, which `block_on` alone need not do.
     fn in_task<T: Send + 'static>(self, future: impl Future<Output = T> + Send + 'static) -> T {
@@ -57,14 +80,21 @@ pub(crate) trait Connection: Sized + Send + 'static {
     fn read_some(&mut self, buffer: &mut [u8]) -> impl Future<Output = io::Result<usize>> + Send;
     fn write_whole(&mut self, bytes: &[u8]) -> impl Future<Output = io::Result<()>> + Send;
 
-    fn echo(mut self) -> impl Future<Output = io::Result<()>> + Send + 'static {
+    fn echo(mut self, message_len: usize) -> impl Future<Output = io::Result<()>> + Send + 'static {
         async move {
-            let mut buffer = vec![0; ECHO_BUFFER_LEN];
+            // A read that filled the buffer would cost tokio another, to find that nothing is left.
+            let len = (2 * message_len).clamp(LEAST_ECHO_BUFFER_LEN, GREATEST_ECHO_BUFFER_LEN);
+            let mut buffer = vec![0; len];
             while let received @ 1.. = self.read_some(&mut buffer).await? {
                 self.write_whole(&buffer[..received]).await?;
             }
             Ok(())
         }
+    }
+
+    /// Each runtime has its own buffered reader and writer.
+    fn answer_lines(self) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        async { Err(not_a_contender()) }
     }
 
     fn answer_frames(mut self) -> impl Future<Output = io::Result<()>> + Send + 'static {
@@ -151,17 +181,41 @@ pub(crate) fn run_with_toolkit(
 
 /// Serves a load over TCP. The listener need not be the runtime's own.
 pub(crate) fn serve<L: Listener>(runtime: impl Runtime, load: Load) -> io::Result<Sample> {
-    runtime.in_task(accept::<L>(runtime, load.service()?))
+    let service = load.service()?;
+    runtime.in_task(async move {
+        if let Load::OpenLoop { has_busy_neighbour: true, .. } = load {
+            start_busy_neighbour(runtime)?;
+        }
+        let listener = L::open().await?;
+        service::announce(listener.address()?.port());
+        accept(runtime, listener, service).await
+    })
 }
 
-async fn accept<L: Listener>(runtime: impl Runtime, service: Service) -> io::Result<Sample> {
-    let listener = L::open().await?;
-    service::announce(listener.address()?.port());
+fn start_busy_neighbour<R: Runtime>(runtime: R) -> io::Result<()> {
+    for _ in 0..thread::available_parallelism()?.get() {
+        runtime.detach(async {
+            loop {
+                os::compute_for(NEIGHBOUR_SLICE);
+                R::yield_now().await;
+            }
+        });
+    }
+    Ok(())
+}
+
+/// Returns only if it fails.
+pub(crate) async fn accept<T>(
+    runtime: impl Runtime,
+    listener: impl Listener,
+    service: Service,
+) -> io::Result<T> {
     loop {
         let connection = listener.next().await?;
         // Choosing outside the task keeps each task as small as its own service.
         match service {
-            Service::Echo => runtime.detach(connection.echo()),
+            Service::Echo { message_len } => runtime.detach(connection.echo(message_len)),
+            Service::Lines => runtime.detach(connection.answer_lines()),
             Service::Frames => runtime.detach(connection.answer_frames()),
             Service::Source { chunk } => runtime.detach(source(connection, chunk)),
             Service::Sink { chunk } => runtime.detach(sink(connection, chunk)),
@@ -174,7 +228,7 @@ async fn serve_unix_echo<R: Runtime>(runtime: R) -> io::Result<Sample> {
     let listener = R::UnixAcceptor::open(&scratch.path).await?;
     service::announce(scratch.path.display());
     loop {
-        runtime.detach(listener.next().await?.echo());
+        runtime.detach(listener.next().await?.echo(service::REQUEST_LEN));
     }
 }
 

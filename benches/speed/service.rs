@@ -15,13 +15,19 @@ pub(crate) const HELLO: &[u8] = b"hello";
 /// A frame is a big-endian `u32` length and then that many bytes, which start with a `u32` id.
 const HEADER_LEN: usize = 4;
 pub(crate) const MAX_FRAME_LEN: usize = 4096;
-const REQUEST_LEN: usize = 64;
+pub(crate) const REQUEST_LEN: usize = 64;
 const REPLY_LEN: usize = 8;
+/// A line starts with an id of this many hex digits.
+const LINE_ID_LEN: usize = 8;
 
 /// What a server does with each connection.
 #[derive(Clone, Copy)]
 pub(crate) enum Service {
-    Echo,
+    Echo {
+        message_len: usize,
+    },
+    /// Answers each line with a line that holds its id.
+    Lines,
     /// Answers each request frame with a frame that holds its id.
     Frames,
     /// Writes [`pattern`] again and again.
@@ -60,6 +66,22 @@ pub(crate) fn request_frame(id: u32) -> [u8; REQUEST_LEN] {
 
 pub(crate) fn reply_frame(id: u32) -> [u8; REPLY_LEN] {
     frame(id)
+}
+
+pub(crate) fn request_line(id: u32) -> [u8; REQUEST_LEN] {
+    let mut line = [b'.'; REQUEST_LEN];
+    // By hand, since `write!` would make the generator the limit.
+    for (place, digit) in line[..LINE_ID_LEN].iter_mut().rev().enumerate() {
+        *digit = b"0123456789abcdef"[(id >> (4 * place)) as usize % 16];
+    }
+    line[REQUEST_LEN - 1] = b'\n';
+    line
+}
+
+pub(crate) fn reply_line(request: &[u8]) -> io::Result<[u8; LINE_ID_LEN + 1]> {
+    let mut reply = *request.first_chunk().ok_or(io::ErrorKind::InvalidData)?;
+    reply[LINE_ID_LEN] = b'\n';
+    Ok(reply)
 }
 
 fn frame<const LEN: usize>(id: u32) -> [u8; LEN] {

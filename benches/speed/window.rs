@@ -13,6 +13,18 @@ pub(crate) struct Timing {
     pub(crate) measured: Duration,
 }
 
+impl Timing {
+    /// As a case's least timing, it leaves the choice to the flags.
+    pub(crate) const ANY: Self = Self { warm_up: Duration::ZERO, measured: Duration::ZERO };
+
+    pub(crate) fn at_least(self, least: Self) -> Self {
+        Self {
+            warm_up: self.warm_up.max(least.warm_up),
+            measured: self.measured.max(least.measured),
+        }
+    }
+}
+
 /// A stopwatch for elapsed and CPU time.
 pub(crate) struct Meter {
     contender: CpuClock,

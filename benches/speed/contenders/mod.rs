@@ -57,7 +57,7 @@ impl Contender {
         let work = case.work;
         match self {
             Self::Uvtask => uvtask::run(case, timing),
-            Self::Tokio => run_with_toolkit(tokio::Tokio::multi_thread()?, work, timing),
+            Self::Tokio => run_with_toolkit(tokio::Tokio::multi_thread(case.setup)?, work, timing),
             Self::TokioCurrent => run_with_toolkit(tokio::Tokio::current_thread()?, work, timing),
             Self::Smol => run(smol::Smol::suited_to(work)?, work, timing),
             Self::Libuv => libuv::run(work, timing),

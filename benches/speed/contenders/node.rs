@@ -51,7 +51,8 @@ fn job(work: Work) -> io::Result<Value> {
         Work::Served(Load::CallbackEcho { .. }) => json!({ "kind": "echoWithBackpressure" }),
         Work::Served(Load::Piped) => json!({ "kind": "pipe" }),
         Work::Served(load) => match load.service()? {
-            Service::Echo => json!({ "kind": "echo" }),
+            Service::Lines => return Err(super::not_a_contender()),
+            Service::Echo { .. } => json!({ "kind": "echo" }),
             Service::Frames => json!({ "kind": "frames", "maxFrameLength": MAX_FRAME_LEN }),
             Service::Source { chunk } => json!({ "kind": "source", "chunk": chunk }),
             Service::Sink { .. } => json!({ "kind": "sink" }),

@@ -10,7 +10,7 @@ use crate::window::{Timing, Window};
 
 const READ_BUFFER_LEN: usize = 256 * 1024;
 /// Several of a server's reads, so that it is never short of input.
-const ECHOED_LEN: usize = 256 * 1024;
+pub(super) const ECHOED_LEN: usize = 256 * 1024;
 /// How much is checked at each end of a read. Checking it all would make the generator the limit.
 const CHECKED_LEN: usize = 32;
 
@@ -71,19 +71,26 @@ pub(super) fn pages(server: &Server, len: usize, timing: Timing) -> io::Result<S
     Ok(finish_in_mebibytes(window))
 }
 
-/// Counts the bytes that come back.
-pub(super) fn echo(server: &Server, timing: Timing) -> io::Result<Sample> {
-    let pattern = service::pattern(ECHOED_LEN);
+/// Counts the bytes that come back. With a `message_len`, each message waits for the last one's echo.
+pub(super) fn echo(
+    server: &Server,
+    message_len: Option<usize>,
+    timing: Timing,
+) -> io::Result<Sample> {
+    let len = message_len.unwrap_or(ECHOED_LEN);
+    let pattern = service::pattern(len);
     let mut buffer = vec![0; READ_BUFFER_LEN];
     let (mut sent, mut received) = (0, 0);
     let stream = server.connect()?;
     let mut window = server.window(timing)?;
     while window.is_open() {
-        // A send that waited would deadlock with a server that waits for this side to read.
-        match stream.send_with_flags(&pattern[sent % ECHOED_LEN..], libc::MSG_DONTWAIT) {
-            Ok(written) => sent += written,
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
-            Err(error) => return Err(error),
+        if message_len.is_none() || sent % len != 0 || received == sent {
+            // A send that waited would deadlock with a server that waits for this side to read.
+            match stream.send_with_flags(&pattern[sent % len..], libc::MSG_DONTWAIT) {
+                Ok(written) => sent += written,
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                Err(error) => return Err(error),
+            }
         }
         let bytes = read_some(&stream, &mut buffer)?;
         verify_ends(bytes, &pattern, received)?;

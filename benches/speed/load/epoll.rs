@@ -1,7 +1,8 @@
 //! Just enough of epoll to learn which connections have something to read.
 
-use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::time::Duration;
+use std::{io, ptr};
 
 use crate::os::check;
 
@@ -27,6 +28,16 @@ impl Epoll {
         let (epoll, socket) = (self.descriptor.as_raw_fd(), socket.as_raw_fd());
         // SAFETY: `event` is valid during the call.
         check(unsafe { libc::epoll_ctl(epoll, libc::EPOLL_CTL_ADD, socket, &mut event) }).map(drop)
+    }
+
+    /// Whether input comes within `limit`. `epoll_wait` counts only whole milliseconds.
+    pub(super) fn has_input_within(&self, limit: Duration) -> io::Result<bool> {
+        let mut entry =
+            libc::pollfd { fd: self.descriptor.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        let limit =
+            libc::timespec { tv_sec: limit.as_secs() as _, tv_nsec: limit.subsec_nanos().into() };
+        // SAFETY: `entry` and `limit` are valid during the call, and the mask may be null.
+        Ok(check(unsafe { libc::ppoll(&mut entry, 1, &limit, ptr::null()) })? > 0)
     }
 
     /// Blocks until there is input, and gives the keys of the sockets that have it.

@@ -5,17 +5,18 @@ mod bulk;
 mod client;
 mod epoll;
 mod http;
+mod open_loop;
 mod round_trips;
 
-use std::io;
+use std::io::{self, Write};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
-use std::time::Duration;
 
 use socket2::{Domain, SockAddr, Socket, Type};
 
 use crate::case::{Case, Work};
 use crate::contenders::not_a_contender;
+use crate::os;
 use crate::sample::Sample;
 use crate::service::Service;
 use crate::window::{Meter, Timing, Window};
@@ -30,7 +31,9 @@ pub(crate) enum Load {
     /// Echo round trips, as above, over Unix sockets.
     UnixEcho { connections: usize },
     /// Echo round trips over TCP, with a server of callbacks that honours backpressure.
-    CallbackEcho { connections: usize },
+    CallbackEcho { exchange: Exchange, connections: usize },
+    /// One message at a time, whose echo is read while it is still being written.
+    LargeEcho { message_len: usize },
     /// Bulk data, both ways at once, with a server that pipes the socket to itself.
     Piped,
     /// Connect, echo once, close.
@@ -43,6 +46,10 @@ pub(crate) enum Load {
     Pages { len: usize },
     /// Echoes on one connection, evenly spaced.
     Paced { per_second: u32 },
+    /// 20,000 echoes a second over 64 connections. The neighbour is tasks in the server that compute.
+    OpenLoop { quantile: f64, has_busy_neighbour: bool },
+    /// One byte, echoed by a server that has just been started.
+    FirstByte,
     /// One silent connection.
     Idle,
     /// Many connections that echo once and fall silent.
@@ -52,22 +59,23 @@ pub(crate) enum Load {
 impl Load {
     /// What the server has to do in return. It fails for HTTP, which is left to hyper.
     pub(crate) fn service(self) -> io::Result<Service> {
-        Ok(match self {
-            Self::RoundTrips { exchange: Exchange::Hello, .. } | Self::Pages { .. } => {
-                return Err(not_a_contender());
+        match self {
+            Self::RoundTrips { exchange, .. } | Self::CallbackEcho { exchange, .. } => {
+                exchange.service()
             }
-            Self::RoundTrips { exchange: Exchange::Frames, .. } => Service::Frames,
-            Self::Download { chunk } => Service::Source { chunk },
-            Self::Upload { chunk } => Service::Sink { chunk },
-            Self::RoundTrips { exchange: Exchange::Echo, .. }
-            | Self::UnixEcho { .. }
-            | Self::CallbackEcho { .. }
-            | Self::Piped
+            Self::Pages { .. } => Err(not_a_contender()),
+            Self::Download { chunk } => Ok(Service::Source { chunk }),
+            Self::Upload { chunk } => Ok(Service::Sink { chunk }),
+            Self::LargeEcho { message_len } => Ok(Service::Echo { message_len }),
+            Self::Piped => Ok(Service::Echo { message_len: bulk::ECHOED_LEN }),
+            Self::UnixEcho { .. }
             | Self::Churn
             | Self::Paced { .. }
+            | Self::OpenLoop { .. }
+            | Self::FirstByte
             | Self::Idle
-            | Self::Hold { .. } => Service::Echo,
-        })
+            | Self::Hold { .. } => Exchange::Echo.service(),
+        }
     }
 }
 
@@ -99,11 +107,18 @@ impl Server {
         let socket = Socket::new(address.domain(), Type::STREAM, None)?;
         if address.domain() == Domain::IPV4 {
             socket.set_tcp_nodelay(true)?;
-            // Closing with a reset leaves no port in `TIME_WAIT`.
-            socket.set_linger(Some(Duration::ZERO))?;
+            os::reset_on_close(&socket)?;
         }
         socket.connect(&address)?;
         Ok(socket)
+    }
+
+    /// Gives the connection back, so that closing it need not be timed.
+    pub(crate) fn echo_one_byte(&self) -> io::Result<Socket> {
+        let mut stream = self.connect()?;
+        stream.write_all(b"!")?;
+        verify(read_some(&stream, &mut [0; 2])? == b"!")?;
+        Ok(stream)
     }
 
     fn window(&self, timing: Timing) -> io::Result<Window> {
@@ -117,17 +132,21 @@ pub(crate) fn run(case: &Case, server: &Server, timing: Timing) -> io::Result<Sa
         return Err(io::Error::other("this case has no server"));
     };
     match load {
-        Load::RoundTrips { exchange, connections } => {
+        Load::RoundTrips { exchange, connections }
+        | Load::CallbackEcho { exchange, connections } => {
             round_trips::sustain(server, exchange, connections, timing)
         }
-        Load::UnixEcho { connections } | Load::CallbackEcho { connections } => {
+        Load::UnixEcho { connections } => {
             round_trips::sustain(server, Exchange::Echo, connections, timing)
         }
         Load::Churn => round_trips::churn(server, timing),
         Load::Download { chunk } => bulk::download(server, chunk, timing),
         Load::Upload { chunk } => bulk::upload(server, chunk, timing),
         Load::Pages { len } => bulk::pages(server, len, timing),
-        Load::Piped => bulk::echo(server, timing),
+        Load::Piped => bulk::echo(server, None, timing),
+        Load::LargeEcho { message_len } => bulk::echo(server, Some(message_len), timing),
+        Load::OpenLoop { quantile, .. } => open_loop::latency(server, quantile, timing),
+        Load::FirstByte => Err(io::Error::other("only the driver can time a start-up")),
         Load::Paced { per_second } => at_rest::paced(server, per_second, timing),
         Load::Idle => at_rest::idle(server),
         Load::Hold { connections } => at_rest::hold(server, connections),

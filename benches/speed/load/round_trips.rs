@@ -46,7 +46,7 @@ fn multiplex(
     while window.is_open() {
         for index in epoll.wait()? {
             let client = &mut clients[index];
-            match client.receive() {
+            match requester.receive(client) {
                 Ok(true) => {
                     window.count(exchange.requests());
                     requester.send(client)?;

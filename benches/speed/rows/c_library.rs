@@ -2,10 +2,12 @@
 
 use crate::case::{Case, Setup, Target, Unit, Work};
 use crate::contenders::Contender::{Libuv, Node, Uvtask};
-use crate::load::Load;
+use crate::load::{Exchange, Load};
+use crate::window::Timing;
 
 pub(super) fn sockets() -> Vec<Case> {
-    let load = |connections| Work::Served(Load::CallbackEcho { connections });
+    let load =
+        |connections| Work::Served(Load::CallbackEcho { exchange: Exchange::Echo, connections });
     let echo = Case {
         row: "16",
         name: "c-echo-64",
@@ -16,6 +18,7 @@ pub(super) fn sockets() -> Vec<Case> {
         contenders: &[Uvtask, Libuv],
         reference: &[Libuv],
         target: Target::Ratio(0.9),
+        least: Timing::ANY,
     };
     vec![
         echo,

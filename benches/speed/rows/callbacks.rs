@@ -2,11 +2,13 @@
 
 use crate::case::{Case, Setup, Target, Unit, Work};
 use crate::contenders::Contender::{Libuv, Node, Uvtask};
-use crate::load::Load;
+use crate::load::{Exchange, Load};
+use crate::window::Timing;
 use crate::workload::{CallbackWork, Workload};
 
 pub(super) fn sockets() -> Vec<Case> {
-    let load = |connections| Work::Served(Load::CallbackEcho { connections });
+    let load =
+        |connections| Work::Served(Load::CallbackEcho { exchange: Exchange::Echo, connections });
     let echo = Case {
         row: "16",
         name: "callback-echo-64",
@@ -17,6 +19,7 @@ pub(super) fn sockets() -> Vec<Case> {
         contenders: &[Uvtask, Libuv, Node],
         reference: &[Node],
         target: Target::Ratio(1.4),
+        least: Timing::ANY,
     };
     vec![
         echo,
@@ -50,6 +53,7 @@ pub(super) fn timers_and_immediates() -> Vec<Case> {
         contenders: &[Uvtask, Node],
         reference: &[Node],
         target: Target::Ratio(2.0),
+        least: Timing::ANY,
     };
     let timers = |name, title, work| case(name, title, work, "ns/timer");
     let immediates = |name, title, work| case(name, title, work, "ns/immediate");

@@ -1,16 +1,15 @@
 //! hyper, other crates' executors and traits, and the HTTP client.
 
-use super::{BEST, RUNTIMES};
+use super::{BEST, RUNTIMES, TOKIOS, UVTASK_AND_TOKIOS};
 use crate::case::{Case, Setup, Target, Unit, Work};
-use crate::contenders::Contender::{self, Libuv, Tokio, TokioCurrent, Uvtask};
+use crate::contenders::Contender::{Libuv, Tokio, TokioCurrent, Uvtask};
 use crate::load::{Exchange, Load};
 use crate::origin::Protocol::{Http1, Http2OverTls};
 use crate::origin::Resource::{Download, Small, Upload};
+use crate::window::Timing;
 use crate::workload::{Fetch, Workload};
 
 const MIB: usize = 1 << 20;
-const TOKIOS: &[Contender] = &[Tokio, TokioCurrent];
-const UVTASK_AND_TOKIOS: &[Contender] = &[Uvtask, Tokio, TokioCurrent];
 
 fn round_trips(exchange: Exchange, connections: usize) -> Work {
     Work::Served(Load::RoundTrips { exchange, connections })
@@ -27,6 +26,7 @@ pub(super) fn hyper_server() -> Vec<Case> {
         contenders: UVTASK_AND_TOKIOS,
         reference: &[Tokio],
         target: Target::Ratio(1.15),
+        least: Timing::ANY,
     };
     vec![
         hello,
@@ -61,6 +61,7 @@ pub(super) fn guests() -> Vec<Case> {
         contenders: &[Uvtask, Tokio, Libuv],
         reference: &[Libuv],
         target: Target::Ratio(0.75),
+        least: Timing::ANY,
     };
     vec![
         echo,
@@ -93,6 +94,7 @@ pub(super) fn compat() -> Vec<Case> {
         contenders: RUNTIMES,
         reference: BEST,
         target: Target::Ratio(0.9),
+        least: Timing::ANY,
     };
     let bulk = |name, title, load| Case {
         name,
@@ -131,6 +133,7 @@ pub(super) fn http_client() -> Vec<Case> {
         contenders: UVTASK_AND_TOKIOS,
         reference: TOKIOS,
         target: Target::Ratio(1.0),
+        least: Timing::ANY,
     };
     vec![
         case("http-1", "GET 100 B, one at a time", Http1, Small, 1),

@@ -3,10 +3,13 @@
 mod c_library;
 mod callbacks;
 mod ecosystem;
+mod growth;
+mod latency;
 mod network;
 mod scheduling;
 mod sync;
 mod system;
+mod wide;
 
 use crate::case::Case;
 use crate::contenders::Contender::{self, Smol, Tokio, TokioCurrent, Uvtask};
@@ -14,6 +17,8 @@ use crate::contenders::Contender::{self, Smol, Tokio, TokioCurrent, Uvtask};
 const EVERYONE: &[Contender] = &Contender::ALL;
 const RUNTIMES: &[Contender] = &[Uvtask, Tokio, TokioCurrent, Smol];
 const BEST: &[Contender] = &[Tokio, TokioCurrent, Smol];
+const TOKIOS: &[Contender] = &[Tokio, TokioCurrent];
+const UVTASK_AND_TOKIOS: &[Contender] = &[Uvtask, Tokio, TokioCurrent];
 
 /// The cases, in the table's order.
 pub(crate) fn all() -> Vec<Case> {
@@ -40,6 +45,10 @@ pub(crate) fn all() -> Vec<Case> {
         scheduling::stalls(),
         ecosystem::compat(),
         ecosystem::http_client(),
+        wide::sockets(),
+        wide::in_process(),
+        growth::cases(),
+        latency::cases(),
     ]
     .concat()
 }

@@ -4,6 +4,7 @@ use super::{BEST, EVERYONE, RUNTIMES};
 use crate::case::{Case, Setup, Target, Unit, Work};
 use crate::contenders::Contender::{Libuv, Tokio, TokioCurrent, Uvtask};
 use crate::load::{Exchange, Load};
+use crate::window::Timing;
 use crate::workload::{Sending, Workload};
 
 const KIB: usize = 1 << 10;
@@ -21,6 +22,7 @@ pub(super) fn round_trips() -> Vec<Case> {
         contenders: EVERYONE,
         reference: BEST,
         target: Target::Ratio(2.0),
+        least: Timing::ANY,
     };
     vec![
         single,
@@ -81,6 +83,7 @@ pub(super) fn bulk_and_churn() -> Vec<Case> {
         contenders: EVERYONE,
         reference: BEST,
         target: Target::Ratio(1.0),
+        least: Timing::ANY,
     };
     let download = |chunk| Load::Download { chunk };
     let upload = |chunk| Load::Upload { chunk };
@@ -107,6 +110,7 @@ pub(super) fn at_rest() -> Vec<Case> {
         contenders: EVERYONE,
         reference: BEST,
         target: Target::Ratio(1.0 / 1.1),
+        least: Timing::ANY,
     };
     vec![
         paced,
@@ -143,6 +147,7 @@ pub(super) fn datagrams() -> Vec<Case> {
         contenders: RUNTIMES,
         reference: BEST,
         target: Target::Ratio(3.0),
+        least: Timing::ANY,
     };
     vec![
         batch,

@@ -3,6 +3,7 @@
 use super::{BEST, EVERYONE, RUNTIMES};
 use crate::case::{Case, Setup, Target, Unit, Work};
 use crate::contenders::Contender::{Smol, Tokio, Uvtask};
+use crate::window::Timing;
 use crate::workload::{Trigger, Workload};
 
 pub(super) fn tasks() -> Vec<Case> {
@@ -16,6 +17,7 @@ pub(super) fn tasks() -> Vec<Case> {
         contenders: RUNTIMES,
         reference: BEST,
         target: Target::Ratio(2.0),
+        least: Timing::ANY,
     };
     vec![
         spawn,
@@ -56,6 +58,7 @@ pub(super) fn timers() -> Vec<Case> {
         contenders: EVERYONE,
         reference: BEST,
         target: Target::Ratio(2.0),
+        least: Timing::ANY,
     };
     vec![
         arm,
@@ -89,6 +92,7 @@ pub(super) fn stalls() -> Vec<Case> {
         contenders: &[Uvtask, Tokio],
         reference: &[Tokio],
         target: Target::AtMost(20.0),
+        least: Timing::ANY,
     };
     vec![
         case(

@@ -3,6 +3,7 @@
 use super::{BEST, RUNTIMES};
 use crate::case::{Case, Setup, Target, Unit, Work};
 use crate::contenders::Contender::{Tokio, TokioCurrent, Uvtask};
+use crate::window::Timing;
 use crate::workload::{Coordination, Workload};
 
 pub(super) fn channels() -> Vec<Case> {
@@ -16,6 +17,7 @@ pub(super) fn channels() -> Vec<Case> {
         contenders: RUNTIMES,
         reference: BEST,
         target: Target::Ratio(2.0),
+        least: Timing::ANY,
     };
     let fan_in = Case {
         row: "14",
@@ -71,6 +73,7 @@ fn sync_case(name: &'static str, title: &'static str, workload: Workload, unit: 
         contenders: RUNTIMES,
         reference: &[Tokio, TokioCurrent],
         target: Target::Ratio(1.0),
+        least: Timing::ANY,
     }
 }
 

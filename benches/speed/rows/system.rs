@@ -4,6 +4,7 @@ use super::{BEST, RUNTIMES};
 use crate::case::{Case, Setup, Target, Unit, Work};
 use crate::contenders::Contender::{self, Node, Smol, Tokio, TokioCurrent, Uvtask};
 use crate::load::Load;
+use crate::window::Timing;
 use crate::workload::{FileWork, Raiser, Workload};
 
 const RUNTIMES_AND_NODE: &[Contender] = &[Uvtask, Tokio, TokioCurrent, Smol, Node];
@@ -19,6 +20,7 @@ pub(super) fn small_files() -> Vec<Case> {
         contenders: RUNTIMES_AND_NODE,
         reference: BEST,
         target: Target::Ratio(5.0),
+        least: Timing::ANY,
     };
     vec![
         read,
@@ -45,6 +47,7 @@ fn os_case(name: &'static str, title: &'static str, work: Work, unit: Unit) -> C
         contenders: RUNTIMES_AND_NODE,
         reference: &[Tokio, TokioCurrent, Node],
         target: Target::Ratio(1.0),
+        least: Timing::ANY,
     }
 }
 
@@ -101,6 +104,7 @@ pub(super) fn signals() -> Vec<Case> {
         contenders: RUNTIMES,
         reference: &[Tokio, TokioCurrent],
         target: Target::Ratio(1.0),
+        least: Timing::ANY,
     };
     vec![
         case(

@@ -1,9 +1,9 @@
 //! Messages through channels, and selecting among them.
 
 use std::pin::pin;
-use std::time::Duration;
 use std::{slice, thread};
 
+use super::timers::NEVER;
 use crate::primitives::{Receiver, Sender, Toolkit};
 use crate::runtime::Runtime;
 use crate::sample::Sample;
@@ -17,11 +17,36 @@ const SENDERS: usize = 4;
 const BATCH: usize = 256;
 /// What a task sends before it ends. It limits an unbounded channel's backlog.
 const QUOTA: usize = 10_000;
-const NEVER: Duration = Duration::from_secs(3_600);
 
 /// Two tasks pass an array of `WORDS` words there and back.
 pub(super) async fn ping_pong<R: Runtime, const WORDS: usize>(
     runtime: R,
+    timing: Timing,
+) -> Sample {
+    ping_pong_through::<R, WORDS, _>(runtime, |pongs| pongs, timing).await
+}
+
+/// The receive has to wait, so its timer is armed and then cancelled.
+pub(super) async fn ping_pong_with_timeout<R: Runtime>(runtime: R, timing: Timing) -> Sample {
+    ping_pong_through::<R, 1, _>(runtime, |pongs| Limited(runtime, pongs), timing).await
+}
+
+/// A receiver with a timeout on each receive.
+struct Limited<R, I>(R, I);
+
+impl<T, R: Runtime, I: Receiver<T>> Receiver<T> for Limited<R, I> {
+    async fn take(&mut self) -> Option<T> {
+        self.0.timeout(NEVER, self.1.take()).await.expect("a timeout fired early")
+    }
+
+    fn take_blocking(&mut self) -> Option<T> {
+        unreachable!("only tasks have timeouts")
+    }
+}
+
+async fn ping_pong_through<R: Runtime, const WORDS: usize, W: Receiver<[u64; WORDS]>>(
+    runtime: R,
+    wrap: impl FnOnce(R::Receiver<[u64; WORDS]>) -> W,
     timing: Timing,
 ) -> Sample {
     let (ping, mut pings) = R::bounded::<[u64; WORDS]>(1);
@@ -31,7 +56,7 @@ pub(super) async fn ping_pong<R: Runtime, const WORDS: usize>(
             assert!(pong.put(message).await, "the channel closed early");
         }
     });
-    let sample = round_trips(ping, pongs, timing).await;
+    let sample = round_trips(ping, wrap(pongs), timing).await;
     echo.await;
     sample
 }

@@ -2,7 +2,9 @@
 
 pub(crate) mod callbacks;
 mod channels;
+mod client;
 mod coordination;
+mod crowd;
 mod fetch;
 pub(crate) mod files;
 mod locks;
@@ -23,6 +25,7 @@ use crate::window::Timing;
 
 pub(crate) use callbacks::CallbackWork;
 pub(crate) use coordination::Coordination;
+pub(crate) use crowd::{Crowd, Wait};
 pub(crate) use fetch::Fetch;
 pub(crate) use files::FileWork;
 pub(crate) use signals::Raiser;
@@ -36,6 +39,18 @@ pub(crate) enum Workload {
     SpawnInBlockOn,
     SpawnOutside,
     FanOut,
+    SpawnBlocking {
+        batch: usize,
+    },
+    Yield,
+    Oneshot,
+    TimeoutReady,
+    TimeoutReceive,
+    ManySleeps,
+    Connect,
+    LookUp,
+    CrowdTime(Crowd),
+    CrowdMemory(Crowd),
     /// While `live` other timers are armed.
     ArmAndCancel {
         live: u32,
@@ -78,6 +93,20 @@ impl Workload {
             Self::SpawnInBlockOn => Ok(runtime.block_on(tasks::spawn_empty(runtime, timing))),
             Self::SpawnOutside => Ok(tasks::spawn_from_outside(runtime, timing)),
             Self::FanOut => Ok(runtime.in_task(tasks::fan_out(runtime, timing))),
+            Self::SpawnBlocking { batch } => {
+                Ok(runtime.in_task(tasks::spawn_blocking(runtime, batch, timing)))
+            }
+            Self::Yield => Ok(runtime.in_task(tasks::yield_in_turn(runtime, timing))),
+            Self::Oneshot => Ok(runtime.in_task(tasks::oneshots(runtime, timing))),
+            Self::TimeoutReady => Ok(runtime.in_task(timers::timeout_ready(runtime, timing))),
+            Self::TimeoutReceive => {
+                Ok(runtime.in_task(channels::ping_pong_with_timeout(runtime, timing)))
+            }
+            Self::ManySleeps => Ok(runtime.in_task(timers::many_sleeps(runtime, timing))),
+            Self::Connect => runtime.in_task(client::connect(runtime, timing)),
+            Self::LookUp => runtime.in_task(client::look_up::<R>(timing)),
+            Self::CrowdTime(crowd) => Ok(runtime.in_task(crowd.time(runtime, timing))),
+            Self::CrowdMemory(crowd) => runtime.in_task(crowd.memory(runtime)),
             Self::ArmAndCancel { live } => {
                 Ok(runtime.in_task(timers::arm_and_cancel(runtime, live, timing)))
             }

@@ -1,12 +1,15 @@
 //! The cost and the precision of timers.
 
-use std::io;
+use std::hint::black_box;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
+use std::{future, io};
 
 use futures_lite::future::{poll_fn, yield_now};
 
+use super::callbacks::LONGEST_DELAY_MS;
+use super::tasks::spawn_and_join;
 use crate::runtime::Runtime;
 use crate::sample::Sample;
 use crate::window::{Timing, Window};
@@ -14,6 +17,8 @@ use crate::window::{Timing, Window};
 /// How many timers are armed and cancelled between two turns of the scheduler.
 pub(crate) const BATCH: usize = 1_000;
 pub(crate) const SHORT_SLEEP: Duration = Duration::from_millis(1);
+pub(super) const NEVER: Duration = Duration::from_secs(3_600);
+const SLEEPERS: usize = 100_000;
 
 pub(crate) const EARLIEST_LIVE_MS: u64 = 600_000;
 pub(crate) const LIVE_SPREAD_MS: u64 = 60_000;
@@ -83,4 +88,31 @@ pub(super) async fn short_sleep_lateness(runtime: impl Runtime) -> io::Result<Du
     let slept = started.elapsed();
     let early = || io::Error::other(format!("EARLY: a sleep of {SHORT_SLEEP:?} took {slept:?}"));
     slept.checked_sub(SHORT_SLEEP).ok_or_else(early)
+}
+
+pub(super) async fn timeout_ready(runtime: impl Runtime, timing: Timing) -> Sample {
+    let mut window = Window::in_process(timing);
+    while window.is_open() {
+        for serial in 0..BATCH {
+            let result = runtime.timeout(NEVER, black_box(future::ready(serial))).await;
+            assert_eq!(result, Some(serial), "a timeout fired early");
+        }
+        window.count(BATCH);
+    }
+    window.finish()
+}
+
+/// Each sleep has a task of its own.
+pub(super) async fn many_sleeps(runtime: impl Runtime, timing: Timing) -> Sample {
+    let sleeper = |index| async move {
+        let delay = Duration::from_millis((1 + index % LONGEST_DELAY_MS) as u64);
+        sleep_until(runtime, Instant::now() + delay).await;
+        index
+    };
+    spawn_and_join(timing, SLEEPERS, |index| runtime.spawn(sleeper(index))).await
+}
+
+pub(super) async fn sleep_until(runtime: impl Runtime, due: Instant) {
+    runtime.sleep(due.saturating_duration_since(Instant::now())).await;
+    assert!(Instant::now() >= due, "a timer fired early");
 }

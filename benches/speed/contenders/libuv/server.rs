@@ -14,6 +14,7 @@ use bytes::Bytes;
 use libuv_sys2 as uv;
 
 use super::{check, permanent};
+use crate::contenders::not_a_contender;
 use crate::service::{self, BACKLOG, FrameBuffers, Service};
 
 /// The size that libuv suggests.
@@ -50,7 +51,8 @@ fn listen_and_run(service: Service) -> io::Result<Infallible> {
     let buffer = Vec::leak(match service {
         Service::Source { chunk } => service::pattern(chunk),
         Service::Sink { chunk } => vec![0; chunk],
-        Service::Echo | Service::Frames => vec![0; READ_BUFFER_LEN],
+        Service::Echo { .. } | Service::Frames => vec![0; READ_BUFFER_LEN],
+        Service::Lines => return Err(not_a_contender()),
     });
     let socket = service::listen()?;
     let address = socket.local_addr()?;
@@ -75,7 +77,8 @@ unsafe extern "C" fn on_connection(listener: *mut uv::uv_stream_t, status: c_int
     unsafe {
         let Server { service, buffer } = *(*listener).data.cast::<Server>();
         let state = match service {
-            Service::Echo => State::Echo(buffer),
+            Service::Echo { .. } => State::Echo(buffer),
+            Service::Lines => unreachable!("refused before listening"),
             Service::Frames => State::Frames(Box::new(FrameBuffers::new())),
             Service::Source { .. } => State::Source(&*buffer),
             Service::Sink { .. } => State::Sink { buffer, total: 0 },
@@ -84,11 +87,7 @@ unsafe extern "C" fn on_connection(listener: *mut uv::uv_stream_t, status: c_int
         check(uv::uv_tcp_init(uv::uv_default_loop(), handle)).expect("no new handle");
         (*handle).data = Box::into_raw(Box::new(state)).cast();
         let stream = handle.cast();
-        let started = check(uv::uv_accept(listener, stream)).and_then(|()| match service {
-            Service::Source { .. } => pump(stream),
-            _ => check(uv::uv_read_start(stream, Some(on_alloc), Some(on_read))),
-        });
-        if started.is_err() {
+        if check(uv::uv_accept(listener, stream)).and_then(|()| proceed(stream)).is_err() {
             close(stream);
         }
     }
@@ -112,7 +111,12 @@ unsafe extern "C" fn on_read(
 ) {
     // SAFETY: the stream's data is its `State`, and libuv has put `received` bytes in `buffer`.
     unsafe {
-        let reply = |bytes: &[u8]| send(stream, bytes, Bytes::copy_from_slice).is_ok();
+        let reply = |bytes: &[u8]| match send(stream, bytes, Bytes::copy_from_slice) {
+            Ok(Sent::Whole) => true,
+            // Backpressure, as the other contenders have. `on_written` reads on.
+            Ok(Sent::Queued) => uv::uv_read_stop(stream) == 0,
+            Err(_) => false,
+        };
         let stays_open = match (&mut *(*stream).data.cast(), usize::try_from(result)) {
             (_, Ok(0)) => true,
             (State::Echo(_), Ok(received)) => {
@@ -136,13 +140,14 @@ unsafe extern "C" fn on_read(
     }
 }
 
-/// Has a source write until the kernel is full. Does nothing for the other services.
-unsafe fn pump(stream: *mut uv::uv_stream_t) -> io::Result<()> {
+/// Has a source write until the kernel is full, and the other services read.
+unsafe fn proceed(stream: *mut uv::uv_stream_t) -> io::Result<()> {
     // SAFETY: the stream is open, and its data is its `State`.
     unsafe {
-        if let State::Source(pattern) = *(*stream).data.cast() {
-            while send(stream, pattern, Bytes::from_static)? == Sent::Whole {}
-        }
+        let State::Source(pattern) = *(*stream).data.cast() else {
+            return check(uv::uv_read_start(stream, Some(on_alloc), Some(on_read)));
+        };
+        while send(stream, pattern, Bytes::from_static)? == Sent::Whole {}
     }
     Ok(())
 }
@@ -187,7 +192,7 @@ unsafe extern "C" fn on_written(request: *mut uv::uv_write_t, status: c_int) {
     unsafe {
         let stream = Box::from_raw(request.cast::<QueuedWrite>()).request.handle;
         let is_open = uv::uv_is_closing(stream.cast()) == 0;
-        if is_open && check(status).and_then(|()| pump(stream)).is_err() {
+        if is_open && check(status).and_then(|()| proceed(stream)).is_err() {
             close(stream);
         }
     }

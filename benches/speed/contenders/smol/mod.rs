@@ -8,11 +8,13 @@ use std::time::Duration;
 use std::{future, io, thread};
 
 use async_signal::{Signal, Signals};
-use smol::io::{AsyncReadExt, AsyncWriteExt};
+use futures::FutureExt;
+use smol::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, BufWriter};
 use smol::stream::StreamExt;
 use smol::{Async, Executor, Timer};
 
 use crate::case::Work;
+use crate::os;
 use crate::runtime::{Connection, Datagrams, Listener, Runtime, UserSignal};
 use crate::service;
 
@@ -56,6 +58,32 @@ impl Runtime for Smol {
     fn sleep(self, duration: Duration) -> impl Future + Send + 'static {
         Timer::after(duration)
     }
+
+    fn timeout<T>(
+        self,
+        limit: Duration,
+        future: impl Future<Output = T> + Send,
+    ) -> impl Future<Output = Option<T>> + Send {
+        smol::future::or(future.map(Some), FutureExt::map(Timer::after(limit), |_| None))
+    }
+
+    fn spawn_blocking<T: Send + 'static>(
+        self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> impl Future<Output = T> + Send + 'static {
+        smol::unblock(work)
+    }
+
+    async fn connect(address: SocketAddr) -> io::Result<impl Connection> {
+        let stream = Async::<TcpStream>::connect(address).await?;
+        stream.get_ref().set_nodelay(true)?;
+        os::reset_on_close(&stream)?;
+        Ok(stream)
+    }
+
+    async fn look_up(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
+        smol::net::resolve((host, port)).await
+    }
 }
 
 impl Listener for Async<TcpListener> {
@@ -81,6 +109,20 @@ impl Connection for Async<TcpStream> {
 
     async fn write_whole(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.write_all(bytes).await
+    }
+
+    async fn answer_lines(self) -> io::Result<()> {
+        let (mut reader, mut writer) = (BufReader::new(&self), BufWriter::new(&self));
+        let mut line = String::new();
+        while reader.read_line(&mut line).await? > 0 {
+            writer.write_all(&service::reply_line(line.as_bytes())?).await?;
+            line.clear();
+            // One write answers all the lines of one read.
+            if !reader.buffer().contains(&b'\n') {
+                writer.flush().await?;
+            }
+        }
+        Ok(())
     }
 }
 

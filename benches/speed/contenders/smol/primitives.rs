@@ -22,6 +22,14 @@ impl Primitives for Smol {
         channel::unbounded()
     }
 
+    fn oneshot<T: Message>()
+    -> (impl FnOnce(T) -> bool + Send + 'static, impl Future<Output = Option<T>> + Send + 'static)
+    {
+        // smol has no oneshot of its own.
+        let (sender, receiver) = channel::bounded(1);
+        (move |value| sender.try_send(value).is_ok(), async move { receiver.recv().await.ok() })
+    }
+
     fn yield_now() -> impl Future<Output = ()> + Send {
         future::yield_now()
     }

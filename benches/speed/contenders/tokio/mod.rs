@@ -8,11 +8,15 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use futures::FutureExt;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, BufWriter};
 use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::runtime::Builder;
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::task::JoinHandle;
 
+use crate::case::Setup;
+use crate::os;
 use crate::runtime::{Connection, Datagrams, Listener, Runtime, UserSignal};
 use crate::service;
 
@@ -20,8 +24,12 @@ use crate::service;
 pub(super) struct Tokio(&'static tokio::runtime::Runtime);
 
 impl Tokio {
-    pub(super) fn multi_thread() -> io::Result<Self> {
-        Self::start(Builder::new_multi_thread())
+    pub(super) fn multi_thread(setup: Setup) -> io::Result<Self> {
+        let mut builder = Builder::new_multi_thread();
+        if let Setup::Workers(count) = setup {
+            builder.worker_threads(count);
+        }
+        Self::start(builder)
     }
 
     pub(super) fn current_thread() -> io::Result<Self> {
@@ -46,8 +54,7 @@ impl Runtime for Tokio {
         self,
         future: impl Future<Output = T> + Send + 'static,
     ) -> impl Future<Output = T> + Send + 'static {
-        let task = self.0.spawn(future);
-        async { task.await.expect("a task panicked") }
+        join(self.0.spawn(future))
     }
 
     fn detach(self, future: impl Future<Output = io::Result<()>> + Send + 'static) {
@@ -57,6 +64,37 @@ impl Runtime for Tokio {
     fn sleep(self, duration: Duration) -> impl Future + Send + 'static {
         tokio::time::sleep(duration)
     }
+
+    fn timeout<T>(
+        self,
+        limit: Duration,
+        future: impl Future<Output = T> + Send,
+    ) -> impl Future<Output = Option<T>> + Send {
+        tokio::time::timeout(limit, future).map(Result::ok)
+    }
+
+    fn spawn_blocking<T: Send + 'static>(
+        self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> impl Future<Output = T> + Send + 'static {
+        join(self.0.spawn_blocking(work))
+    }
+
+    async fn connect(address: SocketAddr) -> io::Result<impl Connection> {
+        let stream = TcpStream::connect(address).await?;
+        stream.set_nodelay(true)?;
+        os::reset_on_close(&stream)?;
+        Ok(stream)
+    }
+
+    async fn look_up(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
+        Ok(tokio::net::lookup_host((host, port)).await?.collect())
+    }
+}
+
+/// An `async` block would hold the handle twice, which tokio's memory figures would show.
+fn join<T>(task: JoinHandle<T>) -> impl Future<Output = T> {
+    task.map(|result| result.expect("a task panicked"))
 }
 
 impl Listener for TcpListener {
@@ -82,6 +120,21 @@ impl Connection for TcpStream {
 
     async fn write_whole(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.write_all(bytes).await
+    }
+
+    async fn answer_lines(mut self) -> io::Result<()> {
+        let (reader, writer) = self.split();
+        let (mut reader, mut writer) = (BufReader::new(reader), BufWriter::new(writer));
+        let mut line = String::new();
+        while reader.read_line(&mut line).await? > 0 {
+            writer.write_all(&service::reply_line(line.as_bytes())?).await?;
+            line.clear();
+            // One write answers all the lines of one read.
+            if !reader.buffer().contains(&b'\n') {
+                writer.flush().await?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::pin::Pin;
 
+use futures::FutureExt;
 use tokio::sync::broadcast::{self, error::RecvError};
 use tokio::sync::{self, mpsc};
 use tokio::task::JoinSet;
@@ -27,6 +28,13 @@ impl Primitives for Tokio {
 
     fn unbounded<T: Message>() -> (impl Sender<T>, impl Receiver<T>) {
         mpsc::unbounded_channel()
+    }
+
+    fn oneshot<T: Message>()
+    -> (impl FnOnce(T) -> bool + Send + 'static, impl Future<Output = Option<T>> + Send + 'static)
+    {
+        let (sender, receiver) = sync::oneshot::channel();
+        (move |value| sender.send(value).is_ok(), receiver.map(Result::ok))
     }
 
     fn yield_now() -> impl Future<Output = ()> + Send {

@@ -11,17 +11,20 @@ use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::Duration;
 
+use futures::FutureExt;
 use uvtask::net::{TcpListener, TcpStream, UdpSocket};
 use uvtask::signal::{Signal, SignalKind};
+use uvtask::time::TimeoutExt;
 
 use super::tokio::Tokio;
 use crate::case::{Case, Setup, Work};
 use crate::load::Load;
+use crate::os;
 use crate::runtime::{
     Connection, Datagrams, Listener, Runtime, UserSignal, run_with_toolkit, serve,
 };
 use crate::sample::Sample;
-use crate::service::{ANY_LOOPBACK_PORT, MAX_FRAME_LEN, parse_frame, reply_frame};
+use crate::service::{ANY_LOOPBACK_PORT, MAX_FRAME_LEN, parse_frame, reply_frame, reply_line};
 use crate::window::Timing;
 use crate::workload::Workload;
 use ecosystem::CompatListener;
@@ -33,7 +36,7 @@ pub(super) fn run(case: &Case, timing: Timing) -> io::Result<Sample> {
             serve::<CompatListener>(Uvtask, load)
         }
         Work::Served(load) if case.setup == Setup::OnTokio => {
-            serve::<TcpListener>(Tokio::multi_thread()?, load)
+            serve::<TcpListener>(Tokio::multi_thread(case.setup)?, load)
         }
         Work::Served(load) if case.setup == Setup::OnTokioCurrent => {
             serve::<TcpListener>(Tokio::current_thread()?, load)
@@ -56,8 +59,10 @@ pub(super) struct Uvtask;
 
 impl Uvtask {
     fn start(setup: Setup) -> io::Result<Self> {
-        if setup == Setup::NoBusyPoll {
-            uvtask::Config::new().busy_poll(false).apply()?;
+        match setup {
+            Setup::NoBusyPoll => uvtask::Config::new().busy_poll(false).apply()?,
+            Setup::Workers(count) => uvtask::Config::new().workers(count).apply()?,
+            _ => {}
         }
         Ok(Self)
     }
@@ -86,6 +91,31 @@ impl Runtime for Uvtask {
     fn sleep(self, duration: Duration) -> impl Future + Send + 'static {
         uvtask::time::sleep(duration)
     }
+
+    fn timeout<T>(
+        self,
+        limit: Duration,
+        future: impl Future<Output = T> + Send,
+    ) -> impl Future<Output = Option<T>> + Send {
+        future.timeout(limit).map(Result::ok)
+    }
+
+    fn spawn_blocking<T: Send + 'static>(
+        self,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> impl Future<Output = T> + Send + 'static {
+        uvtask::spawn_blocking(work)
+    }
+
+    async fn connect(address: SocketAddr) -> io::Result<impl Connection> {
+        let stream = TcpStream::connect(address).await?;
+        os::reset_on_close(&stream)?;
+        Ok(stream)
+    }
+
+    async fn look_up(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
+        uvtask::net::lookup_host(host, port).await
+    }
 }
 
 impl Listener for TcpListener {
@@ -113,9 +143,16 @@ impl Connection for TcpStream {
         self.write_all(bytes).await
     }
 
-    async fn echo(self) -> io::Result<()> {
+    async fn echo(self, _: usize) -> io::Result<()> {
         while let Some(bytes) = self.recv().await? {
             self.send(bytes).await?;
+        }
+        Ok(())
+    }
+
+    async fn answer_lines(self) -> io::Result<()> {
+        while let Some(line) = self.read_line(MAX_FRAME_LEN).await? {
+            self.feed(&reply_line(line.as_bytes())?).await?;
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::ops::{Deref, DerefMut};
 use std::pin::Pin;
 
+use futures::FutureExt;
 use uvtask::sync::broadcast::{self, RecvError};
 use uvtask::sync::{self, Context, Reason, channel};
 
@@ -25,6 +26,14 @@ impl Primitives for Uvtask {
 
     fn unbounded<T: Message>() -> (impl Sender<T>, impl Receiver<T>) {
         channel::unbounded()
+    }
+
+    fn oneshot<T: Message>()
+    -> (impl FnOnce(T) -> bool + Send + 'static, impl Future<Output = Option<T>> + Send + 'static)
+    {
+        let (promise, task) = uvtask::Promise::new();
+        // `Task::map` would make another task.
+        (move |value| promise.resolve(value).is_ok(), FutureExt::map(task, Result::ok))
     }
 
     fn yield_now() -> impl Future<Output = ()> + Send {

@@ -97,7 +97,7 @@ impl Connection for UnixStream {
         self.write_all(bytes).await
     }
 
-    async fn echo(self) -> io::Result<()> {
+    async fn echo(self, _: usize) -> io::Result<()> {
         while let Some(bytes) = self.recv().await? {
             self.send(bytes).await?;
         }
