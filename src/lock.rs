@@ -2,12 +2,20 @@
 
 use std::panic::RefUnwindSafe;
 pub(crate) use std::sync::OnceLock;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{hint, thread};
 
 use try_lock::{Locked, TryLock};
+
+/// Nanoseconds that threads have waited for a [`BriefLock`].
+static CONTENTION: AtomicU64 = AtomicU64::new(0);
+
+/// How long threads have waited for [`BriefLock`]s since this was last asked.
+pub(crate) fn take_contention() -> Duration {
+    Duration::from_nanos(CONTENTION.swap(0, Ordering::Relaxed))
+}
 
 /// Locks `mutex`. The crate keeps its state valid at every point that can panic, so poisoning
 /// would only spread one panic to other threads.
@@ -45,7 +53,7 @@ impl<T> BriefLock<T> {
 
     #[cold]
     fn contend(&self) -> Locked<'_, T> {
-        let mut attempt = 0_u32;
+        let (mut attempt, began) = (0_u32, Instant::now());
         loop {
             match attempt {
                 0..6 => (0..4 << attempt).for_each(|_| hint::spin_loop()),
@@ -59,7 +67,9 @@ impl<T> BriefLock<T> {
                 }
             }
             attempt = attempt.saturating_add(1);
+            let waited = began.elapsed().as_nanos() as u64;
             if let Some(locked) = try_lock(&self.0) {
+                CONTENTION.fetch_add(waited, Ordering::Relaxed);
                 return locked;
             }
         }

@@ -4,10 +4,11 @@
 
 use std::mem;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::{Context, Poll, Waker};
 
-use crate::lock::lock;
+use crate::lock::BriefLock;
 
 enum State<T> {
     Waiting(Option<Waker>),
@@ -20,7 +21,9 @@ enum State<T> {
 }
 
 struct Cell<T> {
-    state: Mutex<State<T>>,
+    state: BriefLock<State<T>>,
+    /// For a [`Promise`](crate::Promise): how many of its clones may still resolve it.
+    owners: AtomicUsize,
     /// Gets a value that nobody takes.
     discard: fn(T),
 }
@@ -28,22 +31,23 @@ struct Cell<T> {
 /// The half that gives the value.
 pub(crate) struct Resolver<T>(Arc<Cell<T>>);
 
-/// The half that waits for it.
-pub(crate) struct Pending<T>(Arc<Cell<T>>);
+/// The half that waits for it. It lets go of the cell once it has the value.
+pub(crate) struct Pending<T>(Option<Arc<Cell<T>>>);
 
 pub(crate) fn pair<T>() -> (Resolver<T>, Pending<T>) {
     pair_discarding(drop)
 }
 
 pub(crate) fn pair_discarding<T>(discard: fn(T)) -> (Resolver<T>, Pending<T>) {
-    let cell = Arc::new(Cell { state: Mutex::new(State::Waiting(None)), discard });
-    (Resolver(Arc::clone(&cell)), Pending(cell))
+    let cell =
+        Arc::new(Cell { state: BriefLock::new(State::Waiting(None)), owners: 1.into(), discard });
+    (Resolver(Arc::clone(&cell)), Pending(Some(cell)))
 }
 
 impl<T> Resolver<T> {
     /// Stores the first value, and gives later ones back.
     pub(crate) fn try_resolve(&self, value: T) -> Result<(), T> {
-        let mut state = lock(&self.0.state);
+        let mut state = self.0.state.lock();
         match &mut *state {
             State::Waiting(waker) => {
                 let waker = waker.take();
@@ -69,26 +73,35 @@ impl<T> Resolver<T> {
     }
 
     pub(crate) fn is_resolved(&self) -> bool {
-        !matches!(*lock(&self.0.state), State::Waiting(_) | State::Ignored { resolved: false })
+        !matches!(*self.0.state.lock(), State::Waiting(_) | State::Ignored { resolved: false })
+    }
+
+    pub(crate) fn add_owner(&self) {
+        self.0.owners.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Says whether that was the last.
+    pub(crate) fn remove_owner(&self) -> bool {
+        self.0.owners.fetch_sub(1, Ordering::AcqRel) == 1
     }
 
     /// Whether the receiver was dropped without taking a value.
     pub(crate) fn is_ignored(&self) -> bool {
-        matches!(*lock(&self.0.state), State::Ignored { .. })
+        matches!(*self.0.state.lock(), State::Ignored { .. })
     }
 }
 
 impl<T> Pending<T> {
     pub(crate) fn is_resolved(&self) -> bool {
-        !matches!(*lock(&self.0.state), State::Waiting(_))
+        self.0.as_ref().is_none_or(|cell| !matches!(*cell.state.lock(), State::Waiting(_)))
     }
 }
 
 impl<T> Future for Pending<T> {
     type Output = T;
 
-    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-        let mut state = lock(&self.0.state);
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        let mut state = self.0.as_ref().expect("a Task was polled after it finished").state.lock();
         if let State::Waiting(waker) = &mut *state {
             if !waker.as_ref().is_some_and(|old| old.will_wake(cx.waker())) {
                 let _replaced = waker.replace(cx.waker().clone());
@@ -96,23 +109,24 @@ impl<T> Future for Pending<T> {
             }
             return Poll::Pending;
         }
-        match mem::replace(&mut *state, State::Taken) {
-            State::Ready(value) => Poll::Ready(value),
-            _ => panic!("a Task was polled after it finished"),
-        }
+        let State::Ready(value) = mem::replace(&mut *state, State::Taken) else {
+            unreachable!("only this half takes or ignores the value")
+        };
+        drop(state);
+        self.0 = None;
+        Poll::Ready(value)
     }
 }
 
 impl<T> Drop for Pending<T> {
     fn drop(&mut self) {
-        let mut state = lock(&self.0.state);
-        if !matches!(*state, State::Taken) {
-            let resolved = matches!(*state, State::Ready(_));
-            let contents = mem::replace(&mut *state, State::Ignored { resolved });
-            drop(state);
-            if let State::Ready(value) = contents {
-                (self.0.discard)(value);
-            }
+        let Some(cell) = &self.0 else { return };
+        let mut state = cell.state.lock();
+        let resolved = matches!(*state, State::Ready(_));
+        let contents = mem::replace(&mut *state, State::Ignored { resolved });
+        drop(state);
+        if let State::Ready(value) = contents {
+            (cell.discard)(value);
         }
     }
 }

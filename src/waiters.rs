@@ -92,6 +92,12 @@ impl Wakers {
         self.first.is_none() && self.others.as_ref().is_none_or(|others| others.is_empty())
     }
 
+    /// Whether it is empty, and owns no memory either.
+    #[inline]
+    pub(crate) fn is_unused(&self) -> bool {
+        self.first.is_none() && self.others.is_none()
+    }
+
     #[inline]
     pub(crate) fn push(&mut self, waker: Waker) {
         match self.first {
@@ -105,8 +111,8 @@ impl Wakers {
         if let Some(first) = self.first {
             each(first);
         }
-        if let Some(mut others) = self.others {
-            others.drain().for_each(each);
+        if let Some(others) = self.others {
+            each_of(others, each);
         }
     }
 
@@ -114,6 +120,11 @@ impl Wakers {
     pub(crate) fn wake(self) {
         self.for_each(wake);
     }
+}
+
+#[inline(never)]
+fn each_of(mut wakers: Box<Slab<Waker>>, each: impl FnMut(Waker)) {
+    wakers.drain().for_each(each);
 }
 
 /// Wakes `waker`. If it panics the hook hears, and the caller goes on to its other waiters.

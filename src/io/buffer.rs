@@ -5,8 +5,11 @@ use std::{io, mem};
 
 use bytes::{Buf, BufMut, Bytes};
 
-/// The most that one read takes, unless its caller needs more.
+/// The room that a read gets at first.
 pub(crate) const READ_SIZE: usize = 64 << 10;
+
+/// The room that a stream's read gets after one that filled the first.
+pub(super) const BULK_READ_SIZE: usize = 256 << 10;
 
 thread_local! {
     /// Reads land here, so that a stream retains memory in proportion to what came.
@@ -99,17 +102,27 @@ impl Buffer {
         &mut self,
         read: impl FnOnce(&mut Vec<u8>) -> io::Result<usize>,
     ) -> io::Result<Read> {
+        self.fill_up_to(READ_SIZE, read)
+    }
+
+    /// Like [`fill`](Self::fill), with room for at least `size` bytes.
+    #[inline]
+    pub(crate) fn fill_up_to(
+        &mut self,
+        size: usize,
+        read: impl FnOnce(&mut Vec<u8>) -> io::Result<usize>,
+    ) -> io::Result<Read> {
         if self.start >= self.len() {
             self.compact();
         }
         if self.len() >= READ_SIZE / 2 {
-            self.bytes.reserve(READ_SIZE);
+            self.bytes.reserve(size);
             return read_onto(read, &mut self.bytes);
         }
         let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
-        scratch.reserve_exact(READ_SIZE);
+        scratch.reserve_exact(size);
         let read = read_onto(read, &mut scratch);
-        if self.is_empty() && scratch.len() >= READ_SIZE / 2 {
+        if self.is_empty() && scratch.len() >= scratch.capacity() / 2 {
             self.bytes = scratch;
             return read;
         }

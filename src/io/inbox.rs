@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use bytes::BufMut;
 use try_lock::TryLock;
 
-use super::buffer::{Buffer, Read};
+use super::buffer::{BULK_READ_SIZE, Buffer, READ_SIZE, Read};
 use super::fault::Fault;
 use super::readiness::Readiness;
 use crate::lock::{lock, try_lock};
@@ -37,6 +37,7 @@ pub(super) struct Received {
     /// Whether a reader has waited since the last read, and so will want the next bytes.
     pub(super) asked: bool,
     pub(super) reader: Whose,
+    is_in_bulk: bool,
     /// Whether the stream is closed, so that input is thrown away.
     pub(super) closed: bool,
 }
@@ -86,6 +87,7 @@ impl Inbox {
             is_shelved: false,
             asked: false,
             reader: Whose::Ours,
+            is_in_bulk: false,
             closed: false,
         });
         Self { received, shelf: TryLock::new(Buffer::default()) }
@@ -123,7 +125,9 @@ impl Received {
     /// Reads into the buffer, ready or not. The caller must [`record`](Self::record) the outcome.
     #[inline]
     pub(super) fn read_now(&mut self, fd: BorrowedFd<'_>) -> io::Result<Read> {
-        self.buffer.fill(|bytes| self.medium.read_appending(fd, bytes, &mut self.arrivals))
+        let size = if self.is_in_bulk { BULK_READ_SIZE } else { READ_SIZE };
+        self.buffer
+            .fill_up_to(size, |bytes| self.medium.read_appending(fd, bytes, &mut self.arrivals))
     }
 
     /// Moves bytes into `target`: buffered ones, or else straight from the kernel.
@@ -187,6 +191,7 @@ impl Received {
                 // during a long one more has probably come. A file is always ready.
                 self.readiness.ready =
                     was_full || count >= budget::BULK || self.medium == Medium::File;
+                self.is_in_bulk = count >= READ_SIZE;
                 budget::count_bytes(count);
                 return count;
             }

@@ -87,8 +87,14 @@ pub(super) fn poll(now: Instant) {
     try_turn(now).into_iter().for_each(Deferred::run);
 }
 
-fn try_turn(now: Instant) -> Option<Deferred> {
-    Seat::take(now).map(|seat| seat.0.turn(Wait::No))
+/// Like [`poll`], and leaves the wake-ups to the caller.
+pub(super) fn try_turn(now: Instant) -> Option<Deferred> {
+    let seat = Seat::take(now)?;
+    let deferred = seat.0.turn(Wait::No);
+    if !deferred.is_empty() {
+        LAST_TURN.beat(Instant::now());
+    }
+    Some(deferred)
 }
 
 /// For a thread that cannot sleep: polls until something happens or a spin is over.

@@ -18,6 +18,11 @@ impl Heartbeat {
         self.0.store(now.saturating_duration_since(*EPOCH).as_nanos() as u64, Relaxed);
     }
 
+    /// Until the next beat, it is not silent.
+    pub(super) fn suspend(&self) {
+        self.0.store(u64::MAX, Relaxed);
+    }
+
     pub(super) fn silence(&self, now: Instant) -> Duration {
         now.saturating_duration_since(*EPOCH + Duration::from_nanos(self.0.load(Relaxed)))
     }

@@ -20,9 +20,16 @@ pub(crate) struct Meta {
 /// to run its copies of the parent's other work.
 #[inline]
 pub(crate) fn run(job: Job) {
+    run_and_keep(job).into_iter().for_each(Job::schedule);
+}
+
+/// Like [`run`], but leaves it to the caller to schedule a task that has yielded.
+#[inline]
+pub(super) fn run_and_keep(job: Job) -> Option<Job> {
     budget::refill();
-    job.run();
+    let yielded = job.run_and_keep();
     fork::assert_parent();
+    yielded
 }
 
 /// Whether the task or blocking job that is calling has been cancelled.

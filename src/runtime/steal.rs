@@ -7,6 +7,7 @@ use crossbeam_deque::Worker as Deque;
 
 use super::crew::{self, Member};
 use super::job::Job;
+use super::pace::LONG_LAP;
 use super::{crowding, queue};
 
 /// How long to watch a worker that has jobs queued before judging it slow...
@@ -42,6 +43,12 @@ pub(super) fn from_others(
     });
     if let Some(job) = overloaded.find_map(|other| rob(other)) {
         return Some(job);
+    }
+
+    // Without a core of its own, this thread may be the very reason that the other is not getting on.
+    if !crowding::has_room_for_awake() {
+        let now = Instant::now();
+        others.retain(|other| other.heartbeat.silence(now) >= LONG_LAP);
     }
 
     // A pace is known only between polls, so a worker in its first long one has to be watched.

@@ -12,6 +12,7 @@ use super::job::{self, Job};
 use super::pace::{Pace, Stopwatch};
 use super::{backstop, crowding, queue, steal, turn_end};
 use crate::fork;
+use crate::uv::Deferred;
 
 /// A busy worker polls the loop once it has run what the last turn woke, but no sooner than this...
 const MIN_TURN_GAP: Duration = Duration::from_micros(50);
@@ -216,9 +217,10 @@ impl Worker<'_> {
             if has_new_work {
                 self.own.share();
             }
-            job::run(job);
+            let mut yielded = job::run_and_keep(job);
             member.advance();
             if member.status() != Status::Running && !crew::rejoin(member) {
+                yielded.into_iter().for_each(Job::schedule);
                 return false;
             }
             let lap = self.stopwatch.count();
@@ -229,8 +231,13 @@ impl Worker<'_> {
                 if pace.is_slow() {
                     turn_end::run();
                 }
-                self.look_around(now);
+                // After a long poll, what has become ready meanwhile goes ahead of the task's next.
+                if !self.stopwatch.was_lap_long() {
+                    yielded.take().into_iter().for_each(Job::schedule);
+                }
+                self.look_around(now, yielded.is_some());
             }
+            yielded.into_iter().for_each(Job::schedule);
             match self.own.next() {
                 Some(next) => job = next,
                 None => return true,
@@ -243,14 +250,20 @@ impl Worker<'_> {
     }
 
     /// Keeps a queue that never empties from starving other threads' tasks, and I/O.
-    fn look_around(&mut self, now: Instant) {
+    fn look_around(&mut self, now: Instant, has_yielded: bool) {
         queue::take_batch(&self.own.jobs);
         let round_is_over = self.own.member.progress() >= self.round_ends_at;
         let gap = if round_is_over { MIN_TURN_GAP } else { MAX_TURN_GAP };
-        if now - self.last_turn >= gap && !(self.own.jobs.is_empty() && queue::is_empty()) {
+        let has_work = !(self.own.jobs.is_empty() && queue::is_empty());
+        if has_yielded || has_work && now - self.last_turn >= gap {
             turn_end::run();
-            driver::poll(now);
-            self.last_turn = now;
+            // With thousands of sockets ready a turn is long, and must not count as a long poll.
+            self.own.member.heartbeat.suspend();
+            let deferred = driver::try_turn(now);
+            self.last_turn = Instant::now();
+            self.own.member.heartbeat.beat(self.last_turn);
+            self.stopwatch.restart(self.last_turn);
+            deferred.into_iter().for_each(Deferred::run);
             self.begin_round();
         }
     }

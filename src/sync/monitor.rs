@@ -1,6 +1,7 @@
 //! The state of one primitive behind its lock, with wakers kept from running under that lock.
 
 use std::future::poll_fn;
+use std::mem::ManuallyDrop;
 use std::task::{Poll, Waker};
 
 use crate::lock::BriefLock;
@@ -61,6 +62,19 @@ impl Later {
     }
 }
 
+/// An empty `Later` owns nothing, so the usual case needs no destructor.
+struct RunsLater(ManuallyDrop<Later>);
+
+impl Drop for RunsLater {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if !self.0.woken.is_unused() {
+            std::mem::take(&mut self.0.woken).wake();
+        }
+        self.0.stale = None;
+    }
+}
+
 impl<S> Monitor<S> {
     pub(crate) const fn new(state: S) -> Self {
         Self(BriefLock::new(state))
@@ -69,10 +83,9 @@ impl<S> Monitor<S> {
     /// Runs `change` under the lock. It must not drop a user's value, but return it.
     #[inline]
     pub(crate) fn with<R>(&self, change: impl FnOnce(&mut S, &mut Later) -> R) -> R {
-        let mut later = Later::default();
-        let outcome = self.with_later(&mut later, change);
-        later.run();
-        outcome
+        // A guard, so that the outcome is written once, straight to where the caller wants it.
+        let mut later = RunsLater(ManuallyDrop::default());
+        self.with_later(&mut later.0, change)
     }
 
     /// Like [`with`](Self::with), for a caller that wakes for several monitors at once.

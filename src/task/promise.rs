@@ -1,7 +1,7 @@
 //! The user's promise: a task that is finished by hand.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use super::Task;
 use crate::error::Dropped;
@@ -16,15 +16,17 @@ use crate::promise::{self, Resolver};
 /// std::thread::spawn(move || promise.resolve(7));
 /// assert_eq!(task.wait(), Ok(7));
 /// ```
-pub struct Promise<T>(Arc<Owner<T>>);
-
-struct Owner<T>(Resolver<Result<T, Dropped>>);
+pub struct Promise<T> {
+    resolver: Resolver<Result<T, Dropped>>,
+    /// Once it is resolved, who is the last owner no longer matters.
+    has_resolved: AtomicBool,
+}
 
 impl<T> Promise<T> {
     /// A promise, and the task that it resolves.
     pub fn new() -> (Self, Task<Result<T, Dropped>>) {
         let (resolver, pending) = promise::pair();
-        (Self(Arc::new(Owner(resolver))), Task::promised(pending))
+        (Self { resolver, has_resolved: false.into() }, Task::promised(pending))
     }
 
     /// Finishes the task with `value`. If the task has been dropped, so is the value.
@@ -33,7 +35,8 @@ impl<T> Promise<T> {
     ///
     /// Gives `value` back if this promise or a clone was resolved before.
     pub fn resolve(&self, value: T) -> Result<(), T> {
-        match self.0.0.try_resolve(Ok(value)) {
+        self.has_resolved.store(true, Relaxed);
+        match self.resolver.try_resolve(Ok(value)) {
             Err(Ok(value)) => Err(value),
             _ => Ok(()),
         }
@@ -41,19 +44,22 @@ impl<T> Promise<T> {
 
     /// Whether this promise or a clone has been resolved.
     pub fn is_resolved(&self) -> bool {
-        self.0.0.is_resolved()
+        self.resolver.is_resolved()
     }
 }
 
-impl<T> Drop for Owner<T> {
+impl<T> Drop for Promise<T> {
     fn drop(&mut self) {
-        self.0.resolve(Err(Dropped));
+        if !*self.has_resolved.get_mut() && self.resolver.remove_owner() {
+            self.resolver.resolve(Err(Dropped));
+        }
     }
 }
 
 impl<T> Clone for Promise<T> {
     fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
+        self.resolver.add_owner();
+        Self { resolver: self.resolver.clone(), has_resolved: false.into() }
     }
 }
 

@@ -45,7 +45,7 @@ union Stage<F: Future> {
 }
 
 struct Table {
-    run: unsafe fn(Raw),
+    run: unsafe fn(Raw) -> Next,
     schedule: unsafe fn(Raw),
     /// Moves the output to an `Option<F::Output>` that is not initialised.
     take_output: unsafe fn(Raw, *mut ()),
@@ -109,8 +109,27 @@ impl Job {
     /// Polls the future, or drops it if it has been cancelled.
     #[inline]
     pub(crate) fn run(self) {
+        self.run_and_keep().into_iter().for_each(Self::schedule);
+    }
+
+    /// Like [`run`](Self::run), but gives the next job to the caller, if the task is due again at once.
+    #[inline]
+    pub(crate) fn run_and_keep(self) -> Option<Self> {
+        // SAFETY: this is the job's share, and `run` gives the outcome of its last step.
+        unsafe {
+            match (self.0.header().table.run)(self.0) {
+                Next::Schedule => return Some(self),
+                next => self.0.follow(next),
+            }
+        }
+        None
+    }
+
+    /// Gives it to the task's scheduler.
+    #[inline]
+    pub(crate) fn schedule(self) {
         // SAFETY: this is the job's share.
-        unsafe { (self.0.header().table.run)(self.0) }
+        unsafe { self.0.follow(Next::Schedule) }
     }
 
     pub(crate) fn waker(&self) -> Waker {
@@ -201,7 +220,7 @@ impl<F: Future, S: Scheduler> Cell<F, S> {
     }
 
     /// Takes the job's share.
-    unsafe fn run(raw: Raw) {
+    unsafe fn run(raw: Raw) -> Next {
         // SAFETY: the job's share is held until the last step.
         let cell = unsafe { Self::of(raw) };
         cell.schedule.check_thread();
@@ -224,17 +243,18 @@ impl<F: Future, S: Scheduler> Cell<F, S> {
         unsafe {
             let (is_done, own) = waker::polling(raw, poll);
             if !is_done {
-                return raw.step(|state| state.end_poll(own.wakers, own.is_woken));
+                return raw.header().state.end_poll(own.wakers, own.is_woken);
             }
             let Ending::Tidy { wakes_awaiter, drops_output } = cell.header.state.finish(own.wakers)
             else {
-                return;
+                return Next::Nothing;
             };
             let awaiter = wakes_awaiter.then(|| cell.header.take_awaiter()).flatten();
             let _output = drops_output.then(|| cell.output());
             raw.step(State::drop_job);
             awaiter.into_iter().for_each(waiters::wake);
         }
+        Next::Nothing
     }
 
     /// Takes the job's share.

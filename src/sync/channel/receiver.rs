@@ -93,11 +93,7 @@ impl<T> Wait<'_, T> {
     fn poll(&mut self, cx: &Context<'_>) -> Poll<Option<T>> {
         ready!(budget::poll_spend_little(cx));
         let Self { receiver, ticket } = self;
-        let mut next = None;
-        receiver
-            .channel
-            .with(|state, later| state.recv_or_wait(&mut next, ticket, cx.waker(), later));
-        next.map_or(Poll::Pending, Poll::Ready)
+        receiver.channel.with(|state, later| state.poll_recv(ticket, cx.waker(), later))
     }
 }
 

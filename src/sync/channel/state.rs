@@ -220,9 +220,7 @@ impl<T> State<T> {
     #[inline]
     fn next(&mut self, has_waited: bool, later: &mut Later) -> Option<Option<T>> {
         if let Some(value) = self.values.pop_front() {
-            if self.values.is_empty()
-                && self.values.capacity().saturating_mul(size_of::<T>()) > KEPT_BYTES
-            {
+            if self.values.is_empty() && self.is_oversized() {
                 self.values = VecDeque::new();
             }
             return Some(Some(value));
@@ -248,22 +246,32 @@ impl<T> State<T> {
         next
     }
 
-    /// It fills `next`, since returning a value through the lock costs copies that stall the processor.
+    /// Takes the next value, or stands in line for one.
     #[inline]
-    pub(super) fn recv_or_wait(
+    pub(super) fn poll_recv(
         &mut self,
-        next: &mut Option<Option<T>>,
         ticket: &mut Option<Ticket>,
         waker: &Waker,
         later: &mut Later,
-    ) {
-        *next = self.next(ticket.is_some(), later);
-        match (next, &*ticket) {
+    ) -> Poll<Option<T>> {
+        // With nothing to do afterwards, the value goes straight to the caller, and is not copied.
+        if !(self.values.is_empty() || self.senders.has_uncalled() || self.is_oversized()) {
+            ticket.take().map(|ticket| self.receivers.leave(ticket, later));
+            return Poll::Ready(self.values.pop_front());
+        }
+        let next = self.next(ticket.is_some(), later);
+        match (&next, &*ticket) {
             (Some(_), _) => _ = ticket.take().map(|ticket| self.receivers.leave(ticket, later)),
             (None, Some(ticket)) => self.receivers.stay(ticket, waker, later),
             (None, None) => *ticket = Some(self.receivers.join(waker.clone(), ())),
         }
         self.admit(later);
+        next.map_or(Poll::Pending, Poll::Ready)
+    }
+
+    #[inline]
+    fn is_oversized(&self) -> bool {
+        self.values.capacity().saturating_mul(size_of::<T>()) > KEPT_BYTES
     }
 
     pub(super) fn stop_receiving(&mut self, ticket: Ticket, later: &mut Later) {
