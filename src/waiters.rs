@@ -123,6 +123,7 @@ impl Wakers {
 }
 
 #[inline(never)]
+#[expect(clippy::boxed_local, reason = "freeing the box belongs off the inlined path too")]
 fn each_of(mut wakers: Box<Slab<Waker>>, each: impl FnMut(Waker)) {
     wakers.drain().for_each(each);
 }

@@ -26,7 +26,8 @@ pub(super) fn is_truce() -> bool {
 
 /// Whether one more of our threads could run without taking a core from another.
 pub(super) fn has_free_core() -> bool {
-    crew::awake() < CORES_LEFT.load(Relaxed)
+    // With none awake, one is about to be, or is polling.
+    crew::awake().max(1) < CORES_LEFT.load(Relaxed)
 }
 
 /// Whether each awake worker has a core to itself.

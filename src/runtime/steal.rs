@@ -74,3 +74,12 @@ pub(super) fn others_are_brisk(me: &Arc<Member>, others: &mut Vec<Arc<Member>>) 
     list_others(me, others);
     others.iter().any(|other| !other.pace().is_slow())
 }
+
+/// Whether a lookout may as well nap on: it has no core to work on, and nobody is held up.
+pub(super) fn is_pointless(me: &Arc<Member>, others: &mut Vec<Arc<Member>>, now: Instant) -> bool {
+    if crowding::has_free_core() || !queue::is_empty() {
+        return false;
+    }
+    list_others(me, others);
+    others.iter().all(|other| !other.pace().is_slow() && other.heartbeat.silence(now) < LONG_LAP)
+}

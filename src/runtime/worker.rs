@@ -308,7 +308,10 @@ impl Worker<'_> {
             if may_have_work || notified {
                 continue;
             }
-            if self.lookout.is_some() {
+            if let Some(lookout) = &self.lookout {
+                if steal::is_pointless(member, &mut self.others, woken.at) && lookout.was_wanted() {
+                    continue;
+                }
                 if crew::leave_idle(member, false) {
                     member.advance();
                     return true;

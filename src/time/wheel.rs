@@ -114,9 +114,11 @@ impl<T> Wheel<T> {
     }
 
     /// Expires every entry whose deadline is `now` or earlier, by deadline and then by age.
-    pub(crate) fn advance(&mut self, now: u64, expire: impl FnMut(T)) {
-        let expired = self.unlink_until(now);
-        expired.filter_map(|index| self.entries[index as usize].value.take()).for_each(expire);
+    pub(crate) fn advance(&mut self, now: u64, mut expire: impl FnMut(u64, T)) {
+        for index in self.unlink_until(now) {
+            let entry = &mut self.entries[index as usize];
+            entry.value.take().into_iter().for_each(|value| expire(entry.deadline, value));
+        }
     }
 
     /// Like [`advance`](Self::advance), and removes those entries, so that their keys are void.
@@ -233,7 +235,7 @@ mod tests {
                         let later = model.split_off(&(now + 1, 0));
                         let due = std::mem::replace(&mut model, later);
                         let mut expired = Vec::new();
-                        wheel.advance(now, |value| expired.push(value));
+                        wheel.advance(now, |_, value| expired.push(value));
                         assert!(expired.iter().eq(due.keys()), "seed {seed}");
                         assert!(due.into_values().all(|key| wheel.remove(key).is_none()));
                     }
