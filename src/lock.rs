@@ -1,5 +1,6 @@
 //! Locks without poisoning.
 
+use std::cell::Cell;
 use std::panic::RefUnwindSafe;
 pub(crate) use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,10 +10,18 @@ use std::{hint, thread};
 
 use try_lock::{Locked, TryLock};
 
-/// Nanoseconds that threads have waited for a [`BriefLock`].
+/// Nanoseconds that workers have waited for a [`BriefLock`].
 static CONTENTION: AtomicU64 = AtomicU64::new(0);
 
-/// How long threads have waited for [`BriefLock`]s since this was last asked.
+thread_local! {
+    static IS_COUNTED: Cell<bool> = const { Cell::new(false) };
+}
+
+pub(crate) fn count_contention_here() {
+    IS_COUNTED.set(true);
+}
+
+/// How long workers have waited for [`BriefLock`]s since this was last asked.
 pub(crate) fn take_contention() -> Duration {
     Duration::from_nanos(CONTENTION.swap(0, Ordering::Relaxed))
 }
@@ -69,7 +78,9 @@ impl<T> BriefLock<T> {
             attempt = attempt.saturating_add(1);
             let waited = began.elapsed().as_nanos() as u64;
             if let Some(locked) = try_lock(&self.0) {
-                CONTENTION.fetch_add(waited, Ordering::Relaxed);
+                if IS_COUNTED.get() {
+                    CONTENTION.fetch_add(waited, Ordering::Relaxed);
+                }
                 return locked;
             }
         }

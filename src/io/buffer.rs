@@ -131,8 +131,10 @@ impl Buffer {
         } else {
             self.bytes.extend_from_slice(&scratch);
         }
-        scratch.clear();
-        let _ = SCRATCH.try_with(|slot| slot.set(scratch));
+        if size == READ_SIZE {
+            scratch.clear();
+            let _ = SCRATCH.try_with(|slot| slot.set(scratch));
+        }
         read
     }
 

@@ -11,8 +11,7 @@ use super::driver::{self, Idler};
 use super::job::{self, Job};
 use super::pace::{Pace, Stopwatch};
 use super::{backstop, crowding, queue, steal, turn_end};
-use crate::fork;
-use crate::uv::Deferred;
+use crate::{fork, lock};
 
 /// A busy worker polls the loop once it has run what the last turn woke, but no sooner than this...
 const MIN_TURN_GAP: Duration = Duration::from_micros(50);
@@ -60,10 +59,13 @@ fn enqueue(job: Job, is_new: bool) {
     if !is_raised {
         let _ = CURRENT.try_with(|own| own.get().map(|own| own.offer(&mut job, is_new)));
     }
-    if let Some(job) = job {
-        queue::push(job);
-        crew::announce(is_raised);
-    }
+    job.into_iter().for_each(offer_to_all);
+}
+
+fn offer_to_all(job: Job) {
+    let is_raised = job.meta().level > 0;
+    queue::push(job);
+    crew::announce(is_raised);
 }
 
 /// If this thread is a worker, lets other threads' tasks into its queue ahead of the current one.
@@ -130,6 +132,7 @@ impl Own {
 /// The body of a worker thread.
 pub(super) fn work(member: Arc<Member>, jobs: Deque<Job>) {
     let _turns = turn_end::Scope::enter();
+    lock::count_contention_here();
     CURRENT.with(|own| {
         let now = Instant::now();
         let mut worker = Worker {
@@ -235,7 +238,7 @@ impl Worker<'_> {
                 if !self.stopwatch.was_lap_long() {
                     yielded.take().into_iter().for_each(Job::schedule);
                 }
-                self.look_around(now, yielded.is_some());
+                self.look_around(now, &mut yielded);
             }
             yielded.into_iter().for_each(Job::schedule);
             match self.own.next() {
@@ -250,12 +253,12 @@ impl Worker<'_> {
     }
 
     /// Keeps a queue that never empties from starving other threads' tasks, and I/O.
-    fn look_around(&mut self, now: Instant, has_yielded: bool) {
+    fn look_around(&mut self, now: Instant, yielded: &mut Option<Job>) {
         queue::take_batch(&self.own.jobs);
         let round_is_over = self.own.member.progress() >= self.round_ends_at;
         let gap = if round_is_over { MIN_TURN_GAP } else { MAX_TURN_GAP };
         let has_work = !(self.own.jobs.is_empty() && queue::is_empty());
-        if has_yielded || has_work && now - self.last_turn >= gap {
+        if yielded.is_some() || has_work && now - self.last_turn >= gap {
             turn_end::run();
             // With thousands of sockets ready a turn is long, and must not count as a long poll.
             self.own.member.heartbeat.suspend();
@@ -263,7 +266,11 @@ impl Worker<'_> {
             self.last_turn = Instant::now();
             self.own.member.heartbeat.beat(self.last_turn);
             self.stopwatch.restart(self.last_turn);
-            deferred.into_iter().for_each(Deferred::run);
+            if let Some(deferred) = deferred.filter(|deferred| !deferred.is_empty()) {
+                // Behind what is woken now, but within reach in case a waker blocks.
+                yielded.take().into_iter().for_each(offer_to_all);
+                deferred.run();
+            }
             self.begin_round();
         }
     }

@@ -179,3 +179,32 @@ fn a_raised_task_that_yields_for_ever_does_not_starve_the_timers_of_its_equals()
         assert!(!culprit.is_finished());
     });
 }
+
+/// Computes for long enough that the worker turns the loop before the task's next poll.
+async fn compute_and_yield() {
+    std::thread::sleep(ms(1));
+    yield_now().await;
+}
+
+#[test]
+fn a_waker_may_wait_for_the_task_that_has_just_yielded() {
+    with_workers(1, || {
+        for _ in 0..20 {
+            let (sender, polls) = mpsc::sync_channel(0);
+            let busy = spawn(async move {
+                loop {
+                    let _ = sender.try_send(());
+                    compute_and_yield().await;
+                }
+            });
+            next(&polls);
+            let (polls, (woken, has_returned)) = (std::sync::Mutex::new(polls), mpsc::channel());
+            let _alarm = alarm(&waker(move || {
+                next(&polls.lock().unwrap());
+                woken.send(()).unwrap();
+            }));
+            next(&has_returned);
+            busy.cancel().wait();
+        }
+    });
+}
