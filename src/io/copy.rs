@@ -6,6 +6,7 @@ use std::pin::pin;
 use std::task::Poll;
 
 use super::ByteStream;
+use super::buffer::READ_SIZE;
 use crate::fork;
 use crate::lock::lock;
 
@@ -104,7 +105,7 @@ fn salvage(failed: &ByteStream, to: &ByteStream) {
             return;
         }
         if is_dead && received.buffer.is_empty() && received.end.is_none() {
-            let outcome = received.read_now(failed.core.uv.fd());
+            let outcome = received.read_now(READ_SIZE, failed.core.uv.fd());
             received.record(outcome);
         }
         let bytes = received.buffer.take_all();

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use bytes::BufMut;
 use try_lock::TryLock;
 
-use super::buffer::{BULK_READ_SIZE, Buffer, READ_SIZE, Read};
+use super::buffer::{Buffer, READ_SIZE, Read};
 use super::fault::Fault;
 use super::readiness::Readiness;
 use crate::lock::{lock, try_lock};
@@ -37,6 +37,7 @@ pub(super) struct Received {
     /// Whether a reader has waited since the last read, and so will want the next bytes.
     pub(super) asked: bool,
     pub(super) reader: Whose,
+    /// Whether the last read was a large one.
     is_in_bulk: bool,
     /// Whether the stream is closed, so that input is thrown away.
     pub(super) closed: bool,
@@ -119,13 +120,19 @@ impl Received {
     /// Reads more into the buffer. 0 is the end of the stream.
     #[inline]
     pub(super) fn fill(&mut self, fd: BorrowedFd<'_>) -> Result<usize, Stall> {
-        self.pull(|received| received.read_now(fd))
+        self.fill_up_to(READ_SIZE, fd)
+    }
+
+    /// Like [`fill`](Self::fill), with room for `most` bytes during a bulk transfer.
+    #[inline]
+    pub(super) fn fill_up_to(&mut self, most: usize, fd: BorrowedFd<'_>) -> Result<usize, Stall> {
+        let size = if self.is_in_bulk { most } else { READ_SIZE };
+        self.pull(|received| received.read_now(size, fd))
     }
 
     /// Reads into the buffer, ready or not. The caller must [`record`](Self::record) the outcome.
     #[inline]
-    pub(super) fn read_now(&mut self, fd: BorrowedFd<'_>) -> io::Result<Read> {
-        let size = if self.is_in_bulk { BULK_READ_SIZE } else { READ_SIZE };
+    pub(super) fn read_now(&mut self, size: usize, fd: BorrowedFd<'_>) -> io::Result<Read> {
         self.buffer
             .fill_up_to(size, |bytes| self.medium.read_appending(fd, bytes, &mut self.arrivals))
     }
@@ -215,7 +222,7 @@ impl uv::Readable for Inbox {
         {
             // Its reader is woken but still queued. Reading for it quiets the socket more cheaply
             // than stopping the watch and starting it again.
-            let outcome = received.read_now(fd);
+            let outcome = received.read_now(READ_SIZE, fd);
             if received.record(outcome) > 0 {
                 return Interest::Keep;
             }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+use super::buffer::BULK_READ_SIZE;
 use super::stream::Core;
 use super::{ByteStream, frame, line};
 use crate::error::coded;
@@ -26,8 +27,16 @@ impl ByteStream {
     /// Dropping the future loses no bytes.
     #[inline]
     pub fn recv(&self) -> impl Future<Output = io::Result<Option<Bytes>>> + Send + '_ {
+        self.recv_up_to::<BULK_READ_SIZE>()
+    }
+
+    /// Like [`recv`](Self::recv), taking about `MOST` bytes from the kernel at a time.
+    #[inline]
+    pub(crate) fn recv_up_to<const MOST: usize>(
+        &self,
+    ) -> impl Future<Output = io::Result<Option<Bytes>>> + Send + '_ {
         self.core.receive(|received, fd| {
-            if received.buffer.is_empty() && received.fill(fd)? == 0 {
+            if received.buffer.is_empty() && received.fill_up_to(MOST, fd)? == 0 {
                 return Ok(None);
             }
             Ok(Some(received.buffer.take_all()))

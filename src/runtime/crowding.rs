@@ -30,6 +30,11 @@ pub(super) fn has_free_core() -> bool {
     crew::awake().max(1) < CORES_LEFT.load(Relaxed)
 }
 
+/// Whether an idle thread can poll without taking a core from another.
+pub(super) fn has_idle_core() -> bool {
+    crew::awake() < CORES_LEFT.load(Relaxed)
+}
+
 /// Whether each awake worker has a core to itself.
 pub(super) fn has_room_for_awake() -> bool {
     crew::awake() <= CORES_LEFT.load(Relaxed)

@@ -170,7 +170,7 @@ impl Idler {
                 }
                 None if spinning
                     && limit.is_none_or(|limit| limit > NAP)
-                    && crowding::has_free_core() =>
+                    && crowding::has_idle_core() =>
                 {
                     parker.spin();
                     None

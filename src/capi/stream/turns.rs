@@ -12,6 +12,7 @@ use bytes::Bytes;
 use super::Shared;
 use super::ledger::{Ledger, Piece};
 use crate::io::ByteStream;
+use crate::io::buffer::READ_SIZE;
 use crate::lock::lock;
 use crate::uv::Code;
 
@@ -27,7 +28,8 @@ impl Want {
     #[inline]
     async fn read(self, stream: &ByteStream) -> io::Result<Option<Bytes>> {
         match self {
-            Self::Any => stream.recv().await,
+            // C copies each piece twice. With larger ones, glibc trims and regrows its heap for each.
+            Self::Any => stream.recv_up_to::<READ_SIZE>().await,
             Self::Line { max } => stream.read_raw_line(max).await,
             Self::Exactly(length) => {
                 if stream.read_ahead(length).await? < length {

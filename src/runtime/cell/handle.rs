@@ -11,7 +11,6 @@ use super::{Header, Meta, Raw};
 /// Dropping it lets the task run on.
 pub(crate) struct Handle<T> {
     task: Raw,
-    is_taken: bool,
     output: PhantomData<T>,
 }
 
@@ -28,7 +27,7 @@ impl<T> Handle<T> {
     /// The caller gives it the handle's share of `task`, whose output must be a `T`.
     #[inline]
     pub(super) unsafe fn new(task: Raw) -> Self {
-        Self { task, is_taken: false, output: PhantomData }
+        Self { task, output: PhantomData }
     }
 
     #[inline]
@@ -76,11 +75,8 @@ impl<T> Handle<T> {
     /// This thread must have seen that the task is done.
     #[inline]
     unsafe fn take(&mut self) -> Option<T> {
-        if std::mem::replace(&mut self.is_taken, true) {
-            return None;
-        }
         let mut output = MaybeUninit::<Option<T>>::uninit();
-        // SAFETY: the output is ours and still there, and the call initialises `output`.
+        // SAFETY: the output is ours, and the call initialises `output`.
         unsafe {
             (self.header().table.take_output)(self.task, output.as_mut_ptr().cast());
             output.assume_init()

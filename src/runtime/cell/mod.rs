@@ -38,7 +38,7 @@ struct Cell<F: Future, S> {
     stage: UnsafeCell<Stage<F>>,
 }
 
-/// Its output is `None` if it was cancelled.
+/// Its output is `None` if it was cancelled, or has been taken.
 union Stage<F: Future> {
     future: ManuallyDrop<F>,
     output: ManuallyDrop<Option<F::Output>>,
@@ -264,15 +264,15 @@ impl<F: Future, S: Scheduler> Cell<F, S> {
         unsafe { Self::of(raw) }.schedule.clone().schedule(Job(raw));
     }
 
-    /// The output must be the caller's, and not yet taken.
+    /// Takes the output, if it is still there. It must be the caller's.
     #[inline]
     unsafe fn output(&self) -> Option<F::Output> {
         // SAFETY: the caller vouches for that.
-        self.stage.with_mut(|stage| unsafe { ManuallyDrop::take(&mut (*stage).output) })
+        self.stage.with_mut(|stage| unsafe { (*(*stage).output).take() })
     }
 
     unsafe fn take_output(raw: Raw, target: *mut ()) {
-        // SAFETY: the handle calls this once, after `DONE`, with a target of the right type.
+        // SAFETY: the handle calls this after `DONE`, with a target of the right type.
         unsafe { target.cast::<Option<F::Output>>().write(Self::of(raw).output()) }
     }
 
