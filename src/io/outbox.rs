@@ -159,6 +159,12 @@ impl Outbox {
         self.refusal.map_or(Ok(()), Err)
     }
 
+    /// Like [`admit`](Self::admit), for a caller that gets the failure itself, so that no read need report it.
+    #[inline]
+    pub(super) fn admit_or_tell(&mut self) -> Result<(), Fault> {
+        self.admit().inspect_err(|_| self.unheard = None)
+    }
+
     /// Like [`admit`](Self::admit) for a write that does not wait for room, and so meets the limit.
     #[inline]
     pub(super) fn admit_within_limit(&mut self, after: &mut Aftermath) -> Result<(), Fault> {

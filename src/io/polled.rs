@@ -63,10 +63,7 @@ impl PolledStream {
     fn write(&mut self, parts: &[IoSlice<'_>]) -> io::Result<usize> {
         let core = &self.stream.core;
         let (mut outbox, mut after) = (core.lock_outbox(), Aftermath::default());
-        if let Err(fault) = outbox.admit() {
-            outbox.unheard = None;
-            return Err(fault.into());
-        }
+        outbox.admit_or_tell()?;
         let is_empty = parts.iter().all(|part| part.is_empty());
         let written = match !is_empty && outbox.is_flushed() {
             true => outbox.write_now(core.uv.fd(), parts, &mut after),

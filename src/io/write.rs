@@ -123,10 +123,7 @@ impl ByteStream {
     #[inline]
     fn outbox_with_room(&self) -> io::Result<Option<MutexGuard<'_, Outbox>>> {
         let mut outbox = self.core.lock_outbox();
-        if let Err(fault) = outbox.admit() {
-            outbox.unheard = None;
-            return Err(fault.into());
-        }
+        outbox.admit_or_tell()?;
         Ok(outbox.has_room().then_some(outbox))
     }
 
