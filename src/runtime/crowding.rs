@@ -1,7 +1,8 @@
 //! How many cores other threads leave to the workers.
 //!
 //! Spreading short tasks over a core that something else is using costs more in switches than it
-//! gains, so then one worker keeps them. So does spreading those that fight over one lock. Long tasks are spread regardless.
+//! gains, so then one worker keeps them. The same goes for tasks that fight over one lock. Long tasks
+//! are spread regardless.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! The process's one timer queue, and the one libuv handle that wakes it.
+//! The process's timer wheels, and the one libuv handle that wakes them.
 
 use std::io;
 use std::num::NonZeroU8;
