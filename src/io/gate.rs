@@ -17,6 +17,9 @@ use crate::uv::{self, Code, ForReading, Held, Interest, Source};
 use crate::waiters::{Waiters, Watch, Watched};
 use crate::{fork, sys};
 
+/// A burst after a trickle is noticed within this many turns of the loop.
+const PROBE_GAP: u8 = 4;
+
 /// Its owner calls [`close`](Self::close). Dropping it closes the file only a little later, and a
 /// `dump` may be the one to drop it.
 pub(crate) struct Gate<S: Source>(uv::Watcher<S, Promise>);
@@ -30,6 +33,7 @@ impl Promise {
             readiness: Readiness::new(),
             end: None,
             is_just_reported: false,
+            lone_arrivals: 0,
             is_foreign,
             kind,
         }))
@@ -42,6 +46,8 @@ struct State {
     end: Option<Code>,
     /// Whether no call has been tried since libuv's last report.
     is_just_reported: bool,
+    /// How many items in a row have each needed a report of their own.
+    lone_arrivals: u8,
     /// Whether the descriptor is somebody else's, so that nothing may be taken from it.
     is_foreign: bool,
     /// What to call it in errors and dumps.
@@ -92,6 +98,14 @@ impl State {
             outcome => outcome.map(Some),
         }
     }
+
+    /// While items come one at a time, the call that would find no second one is mostly left out.
+    fn count_arrival(&mut self, was_just_reported: bool) {
+        self.lone_arrivals = if was_just_reported { self.lone_arrivals.wrapping_add(1) } else { 0 };
+        if self.lone_arrivals > PROBE_GAP && !self.lone_arrivals.is_multiple_of(PROBE_GAP) {
+            self.readiness.ready = false;
+        }
+    }
 }
 
 impl<S: Source> Gate<S> {
@@ -129,7 +143,22 @@ impl<S: Source> Gate<S> {
     }
 
     /// Like [`try_now`](Self::try_now), until `call` gives something other than `WouldBlock`.
-    pub(crate) async fn wait<T>(
+    pub(crate) fn wait<T>(
+        &self,
+        call: impl FnMut(BorrowedFd<'_>) -> io::Result<T>,
+    ) -> impl Future<Output = io::Result<T>> {
+        self.wait_for::<false, T>(call)
+    }
+
+    /// Like [`wait`](Self::wait), for a `call` that takes a datagram or a connection off a queue.
+    pub(crate) fn take<T>(
+        &self,
+        call: impl FnMut(BorrowedFd<'_>) -> io::Result<T>,
+    ) -> impl Future<Output = io::Result<T>> {
+        self.wait_for::<true, T>(call)
+    }
+
+    async fn wait_for<const TAKES: bool, T>(
         &self,
         mut call: impl FnMut(BorrowedFd<'_>) -> io::Result<T>,
     ) -> io::Result<T> {
@@ -140,9 +169,13 @@ impl<S: Source> Gate<S> {
             let mut starts_watch = false;
             let outcome = watch.poll(cx, |state| {
                 let is_worth_trying = state.readiness.is_worth_trying() || state.end.is_some();
+                let was_just_reported = state.is_just_reported;
                 let outcome = is_worth_trying
                     .then(|| state.attempt(self.fd(), &mut call).transpose())
                     .flatten();
+                if TAKES && outcome.is_some() {
+                    state.count_arrival(was_just_reported);
+                }
                 starts_watch = outcome.is_none() && state.readiness.claim_watch();
                 outcome
             });

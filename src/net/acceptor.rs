@@ -54,7 +54,7 @@ impl Acceptor {
 
     pub(super) async fn accept(&self) -> io::Result<(Socket, SockAddr)> {
         loop {
-            match self.gate.wait(|fd| self.take(fd)).await {
+            match self.gate.take(|fd| self.take(fd)).await {
                 Err(error) if is_exhaustion(&error) => self.back_off(error).await,
                 accepted => return accepted,
             }

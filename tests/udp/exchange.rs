@@ -289,3 +289,25 @@ fn a_wildcard_socket_is_one_again_after_disconnecting() {
         }
     });
 }
+
+#[test]
+fn a_burst_arrives_whole_after_a_trickle_of_any_length() {
+    watched(|| {
+        for trickle in 0..12 {
+            let ((a, _), (b, to)) = (local(), local());
+            let mut buffer = [0; 1];
+            for _ in 0..trickle {
+                block_on(async {
+                    let mut lone = std::pin::pin!(b.recv(&mut buffer));
+                    assert!(poll_once(&mut lone).await.is_none());
+                    a.send_to([0], to).await.unwrap();
+                    lone.await.unwrap();
+                });
+            }
+            (1..=9).for_each(|number| _ = a.send_to([number], to).wait().unwrap());
+            assert_eq!(b.try_recv_from(&mut buffer).unwrap().map(|_| buffer), Some([1]));
+            (2..=9).for_each(|number| assert_eq!(next(&b), [number]));
+            assert_empty(&b);
+        }
+    });
+}

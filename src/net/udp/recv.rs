@@ -21,7 +21,7 @@ impl UdpSocket {
     ///
     /// Dropping the future loses no datagram.
     pub async fn recv_from(&self, buffer: &mut [u8]) -> io::Result<(usize, SocketAddr)> {
-        whole(self.0.gate.wait(|fd| datagram::recv(fd, buffer, false)).await?)
+        whole(self.0.gate.take(|fd| datagram::recv(fd, buffer, false)).await?)
     }
 
     /// Like [`recv_from`](Self::recv_from), without the sender.
@@ -86,7 +86,7 @@ impl UdpSocket {
     pub async fn recv_batch(&self, batch: &mut Batch) -> io::Result<usize> {
         let Batch { buffer, slot, arrivals } = batch;
         let old = arrivals.len();
-        self.0.gate.wait(|fd| datagram::recv_some(fd, buffer, *slot, arrivals)).await?;
+        self.0.gate.take(|fd| datagram::recv_some(fd, buffer, *slot, arrivals)).await?;
         arrivals.drain(..old);
         Ok(arrivals.len())
     }
