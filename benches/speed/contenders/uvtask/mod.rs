@@ -19,7 +19,6 @@ use uvtask::time::TimeoutExt;
 use super::tokio::Tokio;
 use crate::case::{Case, Setup, Work};
 use crate::load::Load;
-use crate::os;
 use crate::runtime::{
     Connection, Datagrams, Listener, Runtime, UserSignal, run_with_toolkit, serve,
 };
@@ -108,9 +107,7 @@ impl Runtime for Uvtask {
     }
 
     async fn connect(address: SocketAddr) -> io::Result<impl Connection> {
-        let stream = TcpStream::connect(address).await?;
-        os::reset_on_close(&stream)?;
-        Ok(stream)
+        Ok(Resetting(TcpStream::connect(address).await?))
     }
 
     async fn look_up(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
@@ -162,6 +159,25 @@ impl Connection for TcpStream {
             self.feed(&reply_frame(id)).await?;
         }
         Ok(())
+    }
+}
+
+/// A client that ends as the peers' do: with a reset, and no half-close before it.
+struct Resetting(TcpStream);
+
+impl Connection for Resetting {
+    async fn read_some(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read_some(buffer).await
+    }
+
+    async fn write_whole(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.0.write_whole(bytes).await
+    }
+}
+
+impl Drop for Resetting {
+    fn drop(&mut self) {
+        self.0.close_reset();
     }
 }
 
