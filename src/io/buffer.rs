@@ -106,7 +106,7 @@ impl Buffer {
     }
 
     /// Like [`fill`](Self::fill), with room for at least `size` bytes.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fill_up_to(
         &mut self,
         size: usize,
@@ -115,16 +115,31 @@ impl Buffer {
         if self.start >= self.len() {
             self.compact();
         }
+        let mut scratch = self.scratch_for(size);
+        let bytes = scratch.as_mut().unwrap_or(&mut self.bytes);
+        let read =
+            read(bytes).map(|count| Read { count, was_full: bytes.len() == bytes.capacity() });
+        if let Some(scratch) = scratch {
+            self.take_from(scratch, size);
+        }
+        read
+    }
+
+    /// Room for `size` bytes: in a scratch vector, unless this one is large already.
+    fn scratch_for(&mut self, size: usize) -> Option<Vec<u8>> {
         if self.len() >= READ_SIZE / 2 {
             self.bytes.reserve(size);
-            return read_onto(read, &mut self.bytes);
+            return None;
         }
         let mut scratch = SCRATCH.try_with(Cell::take).unwrap_or_default();
         scratch.reserve_exact(size);
-        let read = read_onto(read, &mut scratch);
+        Some(scratch)
+    }
+
+    fn take_from(&mut self, mut scratch: Vec<u8>, size: usize) {
         if self.is_empty() && scratch.len() >= scratch.capacity() / 2 {
             self.bytes = scratch;
-            return read;
+            return;
         }
         if self.is_empty() {
             self.bytes = scratch.clone();
@@ -135,7 +150,6 @@ impl Buffer {
             scratch.clear();
             let _ = SCRATCH.try_with(|slot| slot.set(scratch));
         }
-        read
     }
 
     fn compact(&mut self) {
@@ -143,13 +157,4 @@ impl Buffer {
             self.bytes.drain(..mem::take(&mut self.start));
         }
     }
-}
-
-#[inline]
-fn read_onto(
-    read: impl FnOnce(&mut Vec<u8>) -> io::Result<usize>,
-    bytes: &mut Vec<u8>,
-) -> io::Result<Read> {
-    let count = read(bytes)?;
-    Ok(Read { count, was_full: bytes.len() == bytes.capacity() })
 }

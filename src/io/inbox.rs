@@ -118,27 +118,33 @@ impl Watched for Received {
 
 impl Received {
     /// Reads more into the buffer. 0 is the end of the stream.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fill(&mut self, fd: BorrowedFd<'_>) -> Result<usize, Stall> {
         self.fill_up_to(READ_SIZE, fd)
     }
 
     /// Like [`fill`](Self::fill), with room for `most` bytes during a bulk transfer.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fill_up_to(&mut self, most: usize, fd: BorrowedFd<'_>) -> Result<usize, Stall> {
         let size = if self.is_in_bulk { most } else { READ_SIZE };
-        self.pull(|received| received.read_now(size, fd))
+        self.pull(
+            #[inline(always)]
+            |received| received.read_now(size, fd),
+        )
     }
 
     /// Reads into the buffer, ready or not. The caller must [`record`](Self::record) the outcome.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_now(&mut self, size: usize, fd: BorrowedFd<'_>) -> io::Result<Read> {
-        self.buffer
-            .fill_up_to(size, |bytes| self.medium.read_appending(fd, bytes, &mut self.arrivals))
+        self.buffer.fill_up_to(
+            size,
+            #[inline(always)]
+            |bytes| self.medium.read_appending(fd, bytes, &mut self.arrivals),
+        )
     }
 
     /// Moves bytes into `target`: buffered ones, or else straight from the kernel.
-    #[inline]
+    #[inline(always)]
     pub(super) fn read_into(
         &mut self,
         fd: BorrowedFd<'_>,
@@ -148,10 +154,13 @@ impl Received {
         if room == 0 || !self.buffer.is_empty() {
             return Ok(self.buffer.take_into(target));
         }
-        self.pull(|received| {
-            let count = received.medium.read(fd, target, &mut received.arrivals)?;
-            Ok(Read { count, was_full: count == room })
-        })
+        self.pull(
+            #[inline(always)]
+            |received| {
+                let count = received.medium.read(fd, target, &mut received.arrivals)?;
+                Ok(Read { count, was_full: count == room })
+            },
+        )
     }
 
     /// Finds out whether a byte is waiting in the kernel, and leaves it there.
@@ -162,7 +171,7 @@ impl Received {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     fn pull(&mut self, read: impl FnOnce(&mut Self) -> io::Result<Read>) -> Result<usize, Stall> {
         if self.closed {
             return Err(Stall::Failed(Fault::Closed.into()));

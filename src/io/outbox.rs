@@ -227,7 +227,7 @@ impl Outbox {
     }
 
     /// Writes what the kernel takes at once. A failure is the caller's to report.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_now(
         &mut self,
         fd: BorrowedFd<'_>,

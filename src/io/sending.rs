@@ -149,7 +149,7 @@ impl Core {
     }
 
     /// Writes `message` at once if nothing is before it, and queues what is left.
-    #[inline]
+    #[inline(always)]
     pub(super) fn queue(
         &self,
         outbox: &mut Outbox,

@@ -62,7 +62,7 @@ impl Medium {
     }
 
     /// Reads into the room that `buffer` has, which need not be initialised.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read(
         self,
         fd: BorrowedFd<'_>,
@@ -74,7 +74,7 @@ impl Medium {
     }
 
     /// Reads into the spare capacity of `buffer`, and lengthens it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read_appending(
         self,
         fd: BorrowedFd<'_>,
@@ -88,7 +88,7 @@ impl Medium {
     /// # Safety
     ///
     /// `start` must be valid for writing `length` bytes.
-    #[inline]
+    #[inline(always)]
     unsafe fn read_to(
         self,
         fd: BorrowedFd<'_>,
@@ -121,10 +121,13 @@ impl Medium {
     }
 
     /// Writes what the kernel has room for, which may be nothing.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn write(self, fd: BorrowedFd<'_>, parts: &[IoSlice<'_>]) -> io::Result<usize> {
+        if self.is_socket() { socket::send(fd, parts) } else { self.write_unless_socket(fd, parts) }
+    }
+
+    fn write_unless_socket(self, fd: BorrowedFd<'_>, parts: &[IoSlice<'_>]) -> io::Result<usize> {
         match self {
-            _ if self.is_socket() => socket::send(fd, parts),
             Self::ForeignTerminal => Ok(0),
             Self::ForeignPipe => match parts.iter().find(|part| !part.is_empty()) {
                 Some(first) if descriptor::is_ready(fd, libc::POLLOUT) => {

@@ -54,7 +54,7 @@ pub(crate) fn retry<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T>
 /// # Safety
 ///
 /// `read` must initialise as many bytes from the start as it says, and no more than it is offered.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn append(
     buffer: &mut Vec<u8>,
     read: impl FnOnce(*mut u8, usize) -> io::Result<usize>,
@@ -71,7 +71,7 @@ pub(crate) unsafe fn append(
 /// # Safety
 ///
 /// As for [`append`].
-#[inline]
+#[inline(always)]
 unsafe fn fill(
     mut buffer: impl BufMut,
     read: impl FnOnce(*mut u8, usize) -> io::Result<usize>,

@@ -1,13 +1,20 @@
 //! Socket calls that tasks make outside the loop's lock. None of them blocks or raises `SIGPIPE`,
 //! whatever a duplicate has done to the descriptor's flags.
+//!
+//! The kernel leaves the processor unable to predict the returns that follow a system call, at
+//! about 10 ns each. So the two calls that each message makes are inlined into their users.
 
 use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd};
+use std::slice;
 use std::time::Duration;
 
+use rustix::io::retry_on_intr;
+use rustix::net::{RecvFlags, SendFlags};
 use socket2::{SockAddr, SockRef, Socket};
 
-use super::{retry, syscall};
+use super::retry;
 
 /// `IOV_MAX` on Linux and macOS.
 pub(super) const MOST_PARTS: usize = 1024;
@@ -23,35 +30,27 @@ pub(crate) fn peek(fd: BorrowedFd<'_>) -> io::Result<usize> {
 /// # Safety
 ///
 /// `start` must be valid for writing `length` bytes.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn recv_to(
     fd: BorrowedFd<'_>,
     start: *mut u8,
     length: usize,
     flags: libc::c_int,
 ) -> io::Result<usize> {
-    let (fd, flags) = (fd.as_raw_fd(), flags | libc::MSG_DONTWAIT);
-    // glibc's wrappers spend two atomic operations on thread cancellation, which is unwanted here.
-    #[cfg(target_os = "linux")]
-    // SAFETY: the caller vouches for the buffer, and the address may be null.
-    let call =
-        || unsafe { libc::syscall(libc::SYS_recvfrom, fd, start, length, flags, 0_usize, 0_usize) };
-    #[cfg(not(target_os = "linux"))]
     // SAFETY: the caller vouches for the buffer.
-    let call = || unsafe { libc::recv(fd, start.cast(), length, flags) };
-    syscall(call)
+    let buffer = unsafe { slice::from_raw_parts_mut(start.cast::<MaybeUninit<u8>>(), length) };
+    let flags = RecvFlags::from_bits_retain((flags | libc::MSG_DONTWAIT) as _);
+    Ok(retry_on_intr(|| rustix::net::recv(fd, &mut *buffer, flags).map(|(_, count)| count))?)
 }
 
 /// Sends what the kernel has room for, which may be nothing.
-#[inline]
+#[inline(always)]
 pub(crate) fn send(fd: BorrowedFd<'_>, parts: &[IoSlice<'_>]) -> io::Result<usize> {
     let sent = match parts {
-        #[cfg(target_os = "linux")]
-        // SAFETY: the slice is valid for reading, and the address may be null.
-        [only] => syscall(|| unsafe {
-            let (fd, start) = (fd.as_raw_fd(), only.as_ptr());
-            libc::syscall(libc::SYS_sendto, fd, start, only.len(), SEND_FLAGS, 0_usize, 0_usize)
-        }),
+        [only] => {
+            let flags = SendFlags::from_bits_retain(SEND_FLAGS as _);
+            retry_on_intr(|| rustix::net::send(fd, only, flags)).map_err(Into::into)
+        }
         _ => {
             let parts = &parts[..parts.len().min(MOST_PARTS)];
             retry(|| SockRef::from(&fd).send_vectored_with_flags(parts, SEND_FLAGS))

@@ -38,6 +38,7 @@ fn message(part: &mut libc::iovec, control: *mut Control, length: usize) -> libc
 /// # Safety
 ///
 /// `start` must be valid for writing `length` bytes.
+#[inline]
 pub(super) unsafe fn recv_to(
     fd: BorrowedFd<'_>,
     start: *mut u8,
@@ -52,7 +53,7 @@ pub(super) unsafe fn recv_to(
     let mut control = mem::MaybeUninit::<Control>::uninit();
     let mut part = libc::iovec { iov_base: start.cast(), iov_len: length };
     let mut header = message(&mut part, control.as_mut_ptr(), size_of::<Control>());
-    // As in `socket::recv_to`, glibc's wrapper is avoided.
+    // glibc's wrapper spends two atomic operations on thread cancellation, which is unwanted here.
     #[cfg(target_os = "linux")]
     // SAFETY: the header points to buffers that are valid for writing.
     let count = syscall(|| unsafe {
