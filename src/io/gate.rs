@@ -12,7 +12,7 @@ use super::readiness::Readiness;
 use crate::error::closed;
 use crate::lock::lock;
 use crate::registry::{HandleInfo, Registry};
-use crate::runtime::{self, budget};
+use crate::runtime::{self, budget, choice};
 use crate::uv::{self, Code, ForReading, Held, Interest, Source};
 use crate::waiters::{Waiters, Watch, Watched};
 use crate::{fork, sys};
@@ -65,6 +65,8 @@ impl uv::Readable for Promise {
         let mut state = lock(&self.0);
         state.end = state.end.or(event.err());
         state.is_just_reported = true;
+        state.lone_arrivals =
+            if state.readiness.ready { 0 } else { state.lone_arrivals.wrapping_add(1) };
         state.readiness.report(held)
     }
 }
@@ -99,12 +101,13 @@ impl State {
         }
     }
 
-    /// While items come one at a time, the call that would find no second one is mostly left out.
-    fn count_arrival(&mut self, was_just_reported: bool) {
-        self.lone_arrivals = if was_just_reported { self.lone_arrivals.wrapping_add(1) } else { 0 };
-        if self.lone_arrivals > PROBE_GAP && !self.lone_arrivals.is_multiple_of(PROBE_GAP) {
-            self.readiness.ready = false;
-        }
+    /// While items come one at a time, the call that would find no second one is mostly left out. A
+    /// wait that has a rival, such as a timeout, makes it: it must not lose while an item is there.
+    fn may_skip_probe(&self) -> bool {
+        self.lone_arrivals > PROBE_GAP
+            && !self.lone_arrivals.is_multiple_of(PROBE_GAP)
+            && !self.is_just_reported
+            && !choice::is_rivalled()
     }
 }
 
@@ -168,13 +171,16 @@ impl<S: Source> Gate<S> {
             ready!(budget::poll_spend(cx));
             let mut starts_watch = false;
             let outcome = watch.poll(cx, |state| {
+                if TAKES && state.may_skip_probe() {
+                    state.readiness.ready = false;
+                }
                 let is_worth_trying = state.readiness.is_worth_trying() || state.end.is_some();
-                let was_just_reported = state.is_just_reported;
+                let may_be_lone = TAKES && state.is_just_reported;
                 let outcome = is_worth_trying
                     .then(|| state.attempt(self.fd(), &mut call).transpose())
                     .flatten();
-                if TAKES && outcome.is_some() {
-                    state.count_arrival(was_just_reported);
+                if outcome.is_some() && !may_be_lone {
+                    state.lone_arrivals = 0;
                 }
                 starts_watch = outcome.is_none() && state.readiness.claim_watch();
                 outcome

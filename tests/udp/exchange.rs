@@ -6,9 +6,10 @@ use std::process::Command;
 
 use futures_lite::future::{self, poll_once};
 use uvtask::net::Batch;
+use uvtask::prelude::*;
 use uvtask::{block_on, spawn};
 
-use crate::support::{eventually, have, ms, succeed, watched};
+use crate::support::{eventually, have, isolated, ms, run, succeed, watched};
 use crate::{assert_empty, bind, errno, kind, local, next, next_from};
 
 #[test]
@@ -291,23 +292,31 @@ fn a_wildcard_socket_is_one_again_after_disconnecting() {
 }
 
 #[test]
-fn a_burst_arrives_whole_after_a_trickle_of_any_length() {
-    watched(|| {
-        for trickle in 0..12 {
-            let ((a, _), (b, to)) = (local(), local());
-            let mut buffer = [0; 1];
-            for _ in 0..trickle {
-                block_on(async {
+fn a_burst_after_a_trickle_arrives_whole_and_beats_an_expired_timeout() {
+    let cases = (0..12).flat_map(|trickle| [(trickle, false), (trickle, true)]);
+    // Alone, so that nobody else turns the loop between the burst and its first receive.
+    isolated(|| {
+        run(async {
+            for (trickle, has_no_time) in cases {
+                let ((a, _), (b, to)) = (local(), local());
+                let mut buffer = [0; 1];
+                for _ in 0..trickle {
                     let mut lone = std::pin::pin!(b.recv(&mut buffer));
                     assert!(poll_once(&mut lone).await.is_none());
                     a.send_to([0], to).await.unwrap();
                     lone.await.unwrap();
-                });
+                }
+                a.send_batch_to(&[1, 2, 3, 4, 5, 6].map(|number| ([number], to))).await.unwrap();
+                for number in 1..=6 {
+                    let next = b.recv(&mut buffer);
+                    match has_no_time {
+                        true => next.timeout(ms(0)).await.expect("one is there").unwrap(),
+                        false => next.await.unwrap(),
+                    };
+                    assert_eq!(buffer, [number]);
+                }
+                assert_empty(&b);
             }
-            (1..=9).for_each(|number| _ = a.send_to([number], to).wait().unwrap());
-            assert_eq!(b.try_recv_from(&mut buffer).unwrap().map(|_| buffer), Some([1]));
-            (2..=9).for_each(|number| assert_eq!(next(&b), [number]));
-            assert_empty(&b);
-        }
+        });
     });
 }
