@@ -87,11 +87,11 @@ impl Config {
         Self { block_sigprof: on, ..self }
     }
 
-    /// Whether [`dump`](crate::dump) lists each task, with its spawn site and age. That costs a lock
-    /// and a clock reading around every poll.
+    /// Whether [`dump`](crate::dump) lists each task, with its spawn site and age. That costs a
+    /// lock and a clock reading around every poll.
     ///
-    /// The default is on if the environment variable `UVTASK_TRACK_TASKS` is set, to anything but `0`,
-    /// `false`, `no`, `off` or nothing.
+    /// The default is on if the environment variable `UVTASK_TRACK_TASKS` is set, to anything but
+    /// `0`, `false`, `no`, `off` or nothing.
     pub fn track_tasks(self, on: bool) -> Self {
         Self { track_tasks: Some(on), ..self }
     }

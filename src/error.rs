@@ -114,8 +114,8 @@ pub(crate) fn coded(kind: io::ErrorKind, code: i32, message: impl Into<String>) 
     io::Error::new(kind, Coded { code, message, source: None })
 }
 
-/// `error`, with what was being tried in its message. It keeps its kind and libuv's code, and has the
-/// original as its source.
+/// `error`, with what was being tried in its message. It keeps its kind and libuv's code, and has
+/// the original as its source.
 pub(crate) fn explained(error: io::Error, attempt: fmt::Arguments<'_>) -> io::Error {
     let code = code_of(&error).unwrap_or(libuv_sys2::uv_errno_t_UV_UNKNOWN);
     let message = format!("cannot {attempt}: {error}");

@@ -23,8 +23,8 @@ static HOOK: Mutex<Option<Hook>> = Mutex::new(None);
 pub enum Unhandled {
     /// A panic that nobody awaited, with its message: in a task, a destructor or a waker.
     Panic(String),
-    /// The error of a future given to [`background`](crate::background), or of a change to a file whose
-    /// task was dropped.
+    /// The error of a future given to [`background`](crate::background), or of a change to a file
+    /// whose task was dropped.
     Background(Box<dyn Error + Send + Sync>),
     /// An error that had no [callback](crate::callback) to handle it, outside `callback::run`.
     Callback(io::Error),

@@ -25,8 +25,8 @@ impl<T> Registry<T> {
         })
     }
 
-    /// Lists a part of something, whose owner must [`remove`](Self::remove) the key. A visit may keep
-    /// the part alive, but never its owner.
+    /// Lists a part of something, whose owner must [`remove`](Self::remove) the key. A visit may
+    /// keep the part alive, but never its owner.
     pub(crate) fn add_part(&self, part: T) -> (Arc<T>, usize) {
         let part = Arc::new(part);
         let key = lock(&self.0).insert(Arc::downgrade(&part));

@@ -10,7 +10,8 @@ use super::dispatcher::{current, finish, start, step};
 use crate::error::Dropped;
 use crate::task::{Promise, Task};
 
-/// Calls `callback` with the output of `future`, which need not be `Send`. Clearing the handle drops the future.
+/// Calls `callback` with the output of `future`, which need not be `Send`. Clearing the handle
+/// drops the future.
 ///
 /// ```
 /// use uvtask::callback::{run, when};
@@ -29,8 +30,8 @@ where
     })
 }
 
-/// Calls `callback` with each item of `stream`, such as a signal, a watcher or a channel's receiver. Its handle
-/// can [`pause`](Handle::pause) that, and clearing it drops the stream.
+/// Calls `callback` with each item of `stream`, such as a signal, a watcher or a channel's
+/// receiver. Its handle can [`pause`](Handle::pause) that, and clearing it drops the stream.
 #[track_caller]
 pub fn each<S: Stream + 'static>(
     stream: S,
@@ -55,8 +56,8 @@ pub fn each_then<S: Stream + 'static>(
     })
 }
 
-/// Gives `call` a callback, and returns a task for the value that it is called with. If it is dropped instead,
-/// the task ends with [`Dropped`].
+/// Gives `call` a callback, and returns a task for the value that it is called with. If it is
+/// dropped instead, the task ends with [`Dropped`].
 ///
 /// Await the task. Blocking on it with `wait` would keep this thread's callbacks from running.
 ///

@@ -137,8 +137,8 @@ impl Child {
         self
     }
 
-    /// Calls `handler`, in place of the other two, if its status [cannot be had](process::Child::wait). Without
-    /// one, that ends [`run`](super::run).
+    /// Calls `handler`, in place of the other two, if its status [cannot be
+    /// had](process::Child::wait). Without one, that ends [`run`](super::run).
     pub fn on_error(&self, handler: impl FnOnce(&Self, io::Error) + 'static) -> &Self {
         self.0.on_error.set_once(handler);
         self
@@ -163,7 +163,8 @@ impl Child {
         &self.0.process
     }
 
-    /// Lets [`run`](super::run) return while it is running. Its pipes have to be unref'd by themselves.
+    /// Lets [`run`](super::run) return while it is running. Its pipes have to be unref'd by
+    /// themselves.
     pub fn unref(&self) -> &Self {
         self.0.waiter.get().unref();
         self

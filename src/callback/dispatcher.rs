@@ -1,4 +1,5 @@
-//! Runs one thread's callbacks in Node's order, from a local task that lasts for as long as there are any.
+//! Runs one thread's callbacks in Node's order, from a local task that lasts for as long as there
+//! are any.
 
 use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
@@ -57,7 +58,8 @@ pub(super) fn with<T>(use_it: impl FnOnce(&Dispatcher) -> T) -> Option<T> {
     DISPATCHER.try_with(use_it).ok()
 }
 
-/// Adds to the schedule, and sees that it is looked at. On a thread that is ending, it drops the work.
+/// Adds to the schedule, and sees that it is looked at. On a thread that is ending, it drops the
+/// work.
 #[inline]
 #[track_caller]
 pub(super) fn submit(add: impl FnOnce(&mut Schedule) -> Handle) -> Handle {
@@ -91,8 +93,8 @@ pub(super) fn start(future: impl Future<Output = ()> + 'static) -> Handle {
     submit(|schedule| schedule.add_activity(future))
 }
 
-/// For an activity: makes one callback, and runs the ticks that it queued. It goes no further while the
-/// activity is paused or cleared, or `run` is ending.
+/// For an activity: makes one callback, and runs the ticks that it queued. It goes no further while
+/// the activity is paused or cleared, or `run` is ending.
 #[inline]
 pub(super) fn step(callback: impl FnOnce()) -> impl Future<Output = ()> {
     let mut callback = Some(callback);
@@ -170,7 +172,8 @@ impl Dispatcher {
         }
     }
 
-    /// Whether nothing is left that keeps `run` from returning. `watcher` hears when a local task ends.
+    /// Whether nothing is left that keeps `run` from returning. `watcher` hears when a local task
+    /// ends.
     pub(super) fn is_idle(&self, watcher: Option<&Waker>) -> bool {
         self.schedule.borrow().holds == 0
             && Queue::current().count_unfinished(watcher)
@@ -334,7 +337,8 @@ impl Future for Turns {
     }
 }
 
-/// Its thread is ending, or is one of ours that is leaving `block_on`, so the callbacks can never run.
+/// Its thread is ending, or is one of ours that is leaving `block_on`, so the callbacks can never
+/// run.
 impl Drop for Turns {
     fn drop(&mut self) {
         if self.has_ended {

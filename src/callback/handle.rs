@@ -28,14 +28,14 @@ impl Handle {
         let _work = update(|schedule| schedule.remove(*self));
     }
 
-    /// Starts a timer's period again from now, and says whether there was a timer. There is none once a
-    /// timeout's callback has begun, since that can be called only once.
+    /// Starts a timer's period again from now, and says whether there was a timer. There is none
+    /// once a timeout's callback has begun, since that can be called only once.
     pub fn refresh(&self) -> bool {
         update(|schedule| schedule.arm(*self)) == Some(true)
     }
 
-    /// Lets [`run`](super::run) return though this is still to come. It is called if anything else keeps
-    /// `run` going.
+    /// Lets [`run`](super::run) return though this is still to come. It is called if anything else
+    /// keeps `run` going.
     pub fn unref(&self) -> Self {
         self.set_ref(false)
     }
@@ -60,8 +60,8 @@ impl Handle {
         self.ask(|_| true)
     }
 
-    /// Stops polling the stream or future of an `each` or a `when`, which then does not keep `run` going. It
-    /// does nothing to a timer.
+    /// Stops polling the stream or future of an `each` or a `when`, which then does not keep `run`
+    /// going. It does nothing to a timer.
     pub fn pause(&self) {
         let running = dispatcher::current();
         update(|schedule| {

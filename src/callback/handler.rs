@@ -38,7 +38,8 @@ impl<O, A> Handler<O, A> {
         });
     }
 
-    /// Gives `argument` back if there is no closure. Callbacks never nest, so it is not running already.
+    /// Gives `argument` back if there is no closure. Callbacks never nest, so it is not running
+    /// already.
     #[inline]
     pub(super) fn emit(&self, owner: &O, argument: A) -> Option<A> {
         let closure = match &*self.0.borrow() {

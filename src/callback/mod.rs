@@ -14,17 +14,18 @@
 //! # std::io::Result::Ok(())
 //! ```
 //!
-//! Closures need not be `Send`. They run one at a time, on the thread that gave them, while it is in [`run`]
-//! or [`block_on`](crate::block_on), and never inside the call that gave them. Each turn runs timers, then
-//! I/O, then immediates, then `close` events; and ticks after every callback.
+//! Closures need not be `Send`. They run one at a time, on the thread that gave them, while it is
+//! in [`run`] or [`block_on`](crate::block_on), and never inside the call that gave them. Each turn
+//! runs timers, then I/O, then immediates, then `close` events; and ticks after every callback.
 //!
-//! A handle's methods may be called from any callback, its own included. Setting a handler replaces the one
-//! before. Dropping a handle stops nothing: a socket lives until it is closed, and then frees its closures.
+//! A handle's methods may be called from any callback, its own included. Setting a handler replaces
+//! the one before. Dropping a handle stops nothing: a socket lives until it is closed, and then
+//! frees its closures.
 //!
 //! # Panics
 //!
-//! Whatever queues a callback panics on one of uvtask's own threads outside `block_on`, which would never run
-//! it, and in a child forked after the runtime's first use.
+//! Whatever queues a callback panics on one of uvtask's own threads outside `block_on`, which would
+//! never run it, and in a child forked after the runtime's first use.
 
 mod abandon;
 mod bridge;

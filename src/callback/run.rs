@@ -8,12 +8,13 @@ use super::dispatcher::{self, Dispatcher, Failure};
 use crate::fork;
 use crate::runtime::{block_on, local};
 
-/// Runs this thread's callbacks and [local tasks](crate::spawn_local), until all that is left has been
-/// [`unref`](super::Handle::unref)'d, or is an [`each`](super::each) that is paused.
+/// Runs this thread's callbacks and [local tasks](crate::spawn_local), until all that is left has
+/// been [`unref`](super::Handle::unref)'d, or is an [`each`](super::each) that is paused.
 ///
-/// It may be called again, also after an error or a panic, and then goes on with what is left. Tasks on the
-/// workers do not hold it up, unless a [`when`](super::when) waits for them. Nor does a socket that
-/// was destroyed with bytes still in the kernel: [`drain`](crate::drain) waits for those.
+/// It may be called again, also after an error or a panic, and then goes on with what is left.
+/// Tasks on the workers do not hold it up, unless a [`when`](super::when) waits for them. Nor does
+/// a socket that was destroyed with bytes still in the kernel: [`drain`](crate::drain) waits for
+/// those.
 ///
 /// Inside a local task it waits for all the others, so none of those may be waiting for that one.
 ///

@@ -1,5 +1,5 @@
-//! One thread's callbacks, and the queues in which they wait. Nothing here runs or drops a user's closure:
-//! each method hands those back, since they may come back here.
+//! One thread's callbacks, and the queues in which they wait. Nothing here runs or drops a user's
+//! closure: each method hands those back, since they may come back here.
 
 use std::collections::VecDeque;
 use std::hint::black_box;
@@ -161,7 +161,8 @@ impl Schedule {
         let Some(&mut Entry { period: period @ 1.., .. }) = self.get(handle) else { return false };
         let deadline = nanoseconds(self.epoch.elapsed()).saturating_add(period);
         self.set_alarm(handle, deadline);
-        // Node queues an interval again after its callback, and so behind timers of the same length.
+        // Node queues an interval again after its callback, and so behind timers of the same
+        // length.
         let calling = self.calling;
         if calling != handle
             && self
@@ -255,7 +256,8 @@ impl Schedule {
         Some((Handle::new(index, entry.id), work))
     }
 
-    /// Returns work that has run to its entry, or, if that has been cleared meanwhile, to the caller.
+    /// Returns work that has run to its entry, or, if that has been cleared meanwhile, to the
+    /// caller.
     #[inline]
     pub(super) fn put_back(&mut self, handle: Handle, work: Work) -> Option<Work> {
         match self.get(handle) {

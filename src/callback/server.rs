@@ -13,8 +13,8 @@ use super::{Handle, Socket, next_tick};
 use crate::error::closed;
 use crate::net::{AnyListener, TcpListener, ToSocketAddrs, UnixListener};
 
-/// Listens as [`TcpListener::bind`] does, and gives each connection to `on_connection`. It is listening when it
-/// returns, and so blocks while a name is looked up.
+/// Listens as [`TcpListener::bind`] does, and gives each connection to `on_connection`. It is
+/// listening when it returns, and so blocks while a name is looked up.
 ///
 /// # Errors
 ///
@@ -40,9 +40,11 @@ pub fn listen_unix(
     Ok(Server::from(UnixListener::bind(path).wait()?).serving(on_connection))
 }
 
-/// A listening socket with Node's events. Clones are the same server; dropping them does not close it.
+/// A listening socket with Node's events. Clones are the same server; dropping them does not close
+/// it.
 ///
-/// One that is made `from` a listener destroys its connections until it has [`on_connection`](Self::on_connection).
+/// One that is made `from` a listener destroys its connections until it has
+/// [`on_connection`](Self::on_connection).
 #[derive(Clone)]
 pub struct Server(Rc<Shared>);
 
@@ -101,8 +103,8 @@ impl Server {
         self
     }
 
-    /// Calls `handler` if the listener fails, which closes it. No client can cause that, nor can running out of
-    /// descriptors. Without a handler, it ends [`run`](super::run).
+    /// Calls `handler` if the listener fails, which closes it. No client can cause that, nor can
+    /// running out of descriptors. Without a handler, it ends [`run`](super::run).
     pub fn on_error(&self, handler: impl FnOnce(&Self, io::Error) + 'static) -> &Self {
         self.0.on_error.set_once(handler);
         self

@@ -9,8 +9,8 @@ use super::schedule::{Phase, Work};
 /// As in Node, where programs count on 0 and 1 being the same.
 const SHORTEST: Duration = Duration::from_millis(1);
 
-/// Calls `callback` once `delay` has passed, which counts as at least 1 ms. Timers run in the order of their
-/// deadlines.
+/// Calls `callback` once `delay` has passed, which counts as at least 1 ms. Timers run in the order
+/// of their deadlines.
 ///
 /// ```
 /// use std::time::Duration;
@@ -27,8 +27,8 @@ pub fn set_timeout(delay: Duration, callback: impl FnOnce() + 'static) -> Handle
     submit(|schedule| schedule.add_timer(delay.max(SHORTEST), work))
 }
 
-/// Calls `callback` every `period`, which counts as at least 1 ms, until it is cleared. As in Node, each period
-/// starts when the last call began, so lateness adds up.
+/// Calls `callback` every `period`, which counts as at least 1 ms, until it is cleared. As in Node,
+/// each period starts when the last call began, so lateness adds up.
 #[track_caller]
 pub fn set_interval(period: Duration, mut callback: impl FnMut(&Handle) + 'static) -> Handle {
     reusable_timer(period, move |handle| {
@@ -51,8 +51,8 @@ pub fn set_immediate(callback: impl FnOnce() + 'static) -> Handle {
     queue(Phase::Immediate, callback)
 }
 
-/// Calls `callback` as soon as the present one returns, before anything else. Ticks that queue ticks without end
-/// hold everything up.
+/// Calls `callback` as soon as the present one returns, before anything else. Ticks that queue
+/// ticks without end hold everything up.
 #[inline]
 #[track_caller]
 pub fn next_tick(callback: impl FnOnce() + 'static) -> Handle {

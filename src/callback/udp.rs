@@ -62,8 +62,8 @@ impl Udp {
         self
     }
 
-    /// Calls `handler` when a receive fails, or a send that has no callback. The socket stays open. Without a
-    /// handler, that ends [`run`](super::run).
+    /// Calls `handler` when a receive fails, or a send that has no callback. The socket stays open.
+    /// Without a handler, that ends [`run`](super::run).
     pub fn on_error(&self, handler: impl FnMut(&Self, io::Error) + 'static) -> &Self {
         self.0.on_error.set(handler);
         self

@@ -78,8 +78,8 @@ pub fn try_concurrently_all<T, E, F: Future<Output = Result<T, E>>>(
 
 /// Awaits `f` of each item, at most `limit` at a time, and gives the outputs in the items' order.
 ///
-/// An item is taken, and `f` called, only when a slot is free, so `f` may start a request or spawn a
-/// task. A slow item holds up only its own slot.
+/// An item is taken, and `f` called, only when a slot is free, so `f` may start a request or spawn
+/// a task. A slow item holds up only its own slot.
 ///
 /// ```
 /// let squares = uvtask::map_concurrent(1..=4, 2, |n| uvtask::spawn(async move { n * n }));
@@ -126,7 +126,8 @@ pub fn try_map_concurrent<I: Iterator, T, E, F: Future<Output = Result<T, E>>>(
     map_until_error(items.into_iter(), limit, f, identity)
 }
 
-/// It is no `async fn`, whose state the compiler often cannot prove `Send` when `f` takes a reference.
+/// It is no `async fn`, whose state the compiler often cannot prove `Send` when `f` takes a
+/// reference.
 #[track_caller]
 fn map_until_error<I: Iterator, F: Future, T, E>(
     items: I,

@@ -12,8 +12,8 @@ use crate::runtime::budget;
 /// A [`select!`](crate::select) whose arms are put together at run time.
 ///
 /// Awaiting it gives the output of the first arm to end, or `None` if it has no arm. The other arms
-/// stay until it is dropped, so awaiting `&mut select` again gives the next. Being a future, it can be
-/// an arm of `select!`; [`nest`](Self::nest) makes it part of another `Select`.
+/// stay until it is dropped, so awaiting `&mut select` again gives the next. Being a future, it can
+/// be an arm of `select!`; [`nest`](Self::nest) makes it part of another `Select`.
 ///
 /// Each wake-up polls every arm. For thousands of arms, use [`race_all`](crate::race_all) or a
 /// [`StreamMap`](crate::sync::StreamMap).

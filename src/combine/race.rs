@@ -66,8 +66,8 @@ pub async fn try_race<T, E>(
     outcome.unwrap_or_else(|| unreachable!("there are two futures"))
 }
 
-/// Like [`try_race`], for any number of futures. With none it gives `None`, and if all fail, the last
-/// error.
+/// Like [`try_race`], for any number of futures. With none it gives `None`, and if all fail, the
+/// last error.
 ///
 /// # Cancel safety
 ///
@@ -104,8 +104,8 @@ impl<F: Future> Field<F> {
     }
 }
 
-/// Waits until one of `tasks` has ended, removes it, and gives the index that it had and its result.
-/// Of those that have ended, it takes the first in the list. With no task it gives `None`.
+/// Waits until one of `tasks` has ended, removes it, and gives the index that it had and its
+/// result. Of those that have ended, it takes the first in the list. With no task it gives `None`.
 ///
 /// Each call looks at every task. To collect thousands, use a [`TaskSet`](crate::TaskSet).
 ///

@@ -48,10 +48,10 @@
 ///
 /// # Cancel safety
 ///
-/// A wait such as `recv`, `accept` or `lock` loses nothing by losing; each call's docs say.
-/// A [`Task`](crate::Task) does what dropping it does, and
-/// an `async` block loses its progress. To keep either for the next round, make it outside the loop
-/// and select on `&mut task` or a [pinned](std::pin::pin) block.
+/// A wait such as `recv`, `accept` or `lock` loses nothing by losing; each call's docs say. A
+/// [`Task`](crate::Task) does what dropping it does, and an `async` block loses its progress. To
+/// keep either for the next round, make it outside the loop and select on `&mut task` or a
+/// [pinned](std::pin::pin) block.
 #[macro_export]
 macro_rules! select {
     (biased; $($arms:tt)*) => { $crate::__select!(@parse true [] [] [] $($arms)*) };
@@ -157,7 +157,8 @@ macro_rules! __select {
             $crate::__select!(@future $is_enabled $future),
             #[allow(unused, unreachable_patterns, clippy::all)]
             |mut output| {
-                // Bindings move only once a guard holds, so this tests the pattern and takes nothing.
+                // Bindings move only once a guard holds, so this tests the pattern and takes
+                // nothing.
                 let mut is_match = false;
                 match output {
                     $pattern if { is_match = true; false } => return ::core::option::Option::None,

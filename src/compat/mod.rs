@@ -1,7 +1,7 @@
 //! Other crates' traits, so that hyper, rustls and the like run on uvtask.
 //!
-//! Call `compat()` on a stream or a file. The traits are on the wrapper that it gives, so that their
-//! extension methods never hide the handle's own, which are safe to cancel.
+//! Call `compat()` on a stream or a file. The traits are on the wrapper that it gives, so that
+//! their extension methods never hide the handle's own, which are safe to cancel.
 //!
 //! | Feature | What it adds |
 //! |---|---|
@@ -34,18 +34,18 @@ use sealed::Handle;
 ///
 /// It holds a clone of the handle, and keeps no input of its own, so the two can be used in turn.
 ///
-/// A write may take part of its bytes, so writes through different handles can interleave. What it has
-/// taken goes out by itself, also if this is dropped. A flush waits until that is in the kernel, and
-/// reports a failure; if a file is dropped unflushed, the [error hook](crate::set_error_hook) hears instead.
-/// Closing or shutting it down flushes, and for a stream then does
-/// [`shutdown`](ByteStream::shutdown).
+/// A write may take part of its bytes, so writes through different handles can interleave. What it
+/// has taken goes out by itself, also if this is dropped. A flush waits until that is in the
+/// kernel, and reports a failure; if a file is dropped unflushed, the [error
+/// hook](crate::set_error_hook) hears instead. Closing or shutting it down flushes, and for a
+/// stream then does [`shutdown`](ByteStream::shutdown).
 ///
 /// # Cancel safety
 ///
-/// A read or a write that is pending has taken nothing. Extension methods that make several, such as
-/// `read_exact` and `write_all`, are not safe to drop. A seek that is given up still happens. futures-io
-/// cannot tell a new seek from a poll of the last, so an equal one only waits for it, unless this has read
-/// or written in between.
+/// A read or a write that is pending has taken nothing. Extension methods that make several, such
+/// as `read_exact` and `write_all`, are not safe to drop. A seek that is given up still happens.
+/// futures-io cannot tell a new seek from a poll of the last, so an equal one only waits for it,
+/// unless this has read or written in between.
 ///
 /// ```
 /// use futures::io::{AsyncReadExt, AsyncWriteExt};

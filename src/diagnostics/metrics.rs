@@ -15,7 +15,8 @@ pub struct Metrics {
     /// Turns of the loop so far.
     pub loop_turns: u64,
     /// How long the loop has slept, waiting for events. It is counted only with
-    /// [`idle_time_accounting`](crate::Config::idle_time_accounting), and a sleep only once it ends.
+    /// [`idle_time_accounting`](crate::Config::idle_time_accounting), and a sleep only once it
+    /// ends.
     pub idle_time: Option<Duration>,
     /// For how long nobody has been driving the loop: an event that came now could have waited this
     /// long to be noticed.

@@ -39,7 +39,8 @@ pub fn create_dir_all(path: impl AsRef<Path>) -> Task<io::Result<()>> {
     on_path(Changes, "create the directory", path, |path| std::fs::create_dir_all(from_c(path)))
 }
 
-/// Makes a FIFO, for [`fifo_reader`](crate::io::fifo_reader) and [`fifo_writer`](crate::io::fifo_writer).
+/// Makes a FIFO, for [`fifo_reader`](crate::io::fifo_reader) and
+/// [`fifo_writer`](crate::io::fifo_writer).
 ///
 /// # Errors
 ///
@@ -48,8 +49,8 @@ pub fn create_fifo(path: impl AsRef<Path>) -> Task<io::Result<()>> {
     on_path(Changes, "create the FIFO", path, |path| sys::file::make_fifo(path, 0o666))
 }
 
-/// Makes a directory for this user alone, whose path is `prefix` and six random characters. Removing it
-/// is up to the caller.
+/// Makes a directory for this user alone, whose path is `prefix` and six random characters.
+/// Removing it is up to the caller.
 ///
 /// # Errors
 ///

@@ -98,11 +98,11 @@ pub(super) fn read_up_to(
     Ok(bytes)
 }
 
-/// Makes `contents` all that the file at `path` holds, and creates it if need be. Owned contents are not
-/// copied.
+/// Makes `contents` all that the file at `path` holds, and creates it if need be. Owned contents
+/// are not copied.
 ///
-/// It is neither atomic nor synced. For that, write a [temporary file](super::create_temp_file), give it the
-/// permissions that others need, sync it, and [`rename`](super::rename) it.
+/// It is neither atomic nor synced. For that, write a [temporary file](super::create_temp_file),
+/// give it the permissions that others need, sync it, and [`rename`](super::rename) it.
 ///
 /// # Errors
 ///
@@ -121,15 +121,16 @@ pub fn write(path: impl AsRef<Path>, contents: impl IntoBytes) -> Task<io::Resul
 ///
 /// # Errors
 ///
-/// [`InvalidInput`](io::ErrorKind::InvalidInput) if `from` is not a file, or is the same one as `to`. If
-/// either cannot be opened, or the disk is full.
+/// [`InvalidInput`](io::ErrorKind::InvalidInput) if `from` is not a file, or is the same one as
+/// `to`. If either cannot be opened, or the disk is full.
 pub fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> Task<io::Result<u64>> {
     on_paths("copy", [from.as_ref(), to.as_ref()], |from, to| {
         let identity = |path| fs::stat(path).map(|stat| (stat.st_dev, stat.st_ino));
         if identity(to).ok() == Some(identity(from)?) {
             return Err(invalid_input("they are the same file"));
         }
-        // `uv_fs_copyfile` removes `to` when it fails, even a device or a file that it never touched.
+        // `uv_fs_copyfile` removes `to` when it fails, even a device or a file that it never
+        // touched.
         std::fs::copy(from_c(from), from_c(to))
     })
 }

@@ -19,8 +19,8 @@ use crate::uv::fs::{self, Directory};
 /// How many entries one trip to the pool brings.
 const BATCH: usize = 1024;
 
-/// Lists the directory at `path`, in no set order and without `.` and `..`. Memory does not grow with its
-/// size.
+/// Lists the directory at `path`, in no set order and without `.` and `..`. Memory does not grow
+/// with its size.
 ///
 /// ```
 /// # uvtask::block_on(async {

@@ -92,7 +92,8 @@ impl Metadata {
         time(self.0.st_ctim)
     }
 
-    /// When it was made. Where the kernel has no `statx`, libuv gives [`changed`](Self::changed) instead.
+    /// When it was made. Where the kernel has no `statx`, libuv gives [`changed`](Self::changed)
+    /// instead.
     ///
     /// # Errors
     ///

@@ -11,14 +11,16 @@
 //! # }).unwrap();
 //! ```
 //!
-//! Each call starts at once on the blocking pool, and returns a [`Task`](crate::Task). Calls are not
-//! ordered with each other, so await one before the next that depends on it.
+//! Each call starts at once on the blocking pool, and returns a [`Task`](crate::Task). Calls are
+//! not ordered with each other, so await one before the next that depends on it.
 //!
 //! If its task is dropped, a call that only looks is abandoned. One that changes something runs on:
-//! [`drain`](crate::drain) waits for it, and its error goes to the [error hook](crate::set_error_hook).
+//! [`drain`](crate::drain) waits for it, and its error goes to the [error
+//! hook](crate::set_error_hook).
 //!
 //! The error of a call that takes a path names that path. It keeps its `kind()` and its
-//! [`error_name`](crate::error_name), and the system's own error, with `raw_os_error()`, is its `source()`.
+//! [`error_name`](crate::error_name), and the system's own error, with `raw_os_error()`, is its
+//! `source()`.
 
 mod change;
 mod contents;

@@ -64,8 +64,8 @@ impl OpenOptions {
     ///
     /// # Errors
     ///
-    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if the options contradict each other. If the system
-    /// refuses.
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if the options contradict each other. If the
+    /// system refuses.
     pub fn open(&self, path: impl AsRef<Path>) -> Task<io::Result<File>> {
         let (flags, mode) = (self.flags(), (self.mode.unwrap_or(0o666) & 0o7777) as c_int);
         let effect = if self.makes_or_empties() { Effect::Changes } else { Effect::Looks };

@@ -124,11 +124,11 @@ impl<E: Send + 'static> Scope<E> {
 }
 
 impl<E> Scope<E> {
-    /// A context that is cancelled, with [`Reason::Cancel`], when the scope fails, is dropped, or has
-    /// outlived its children. It reaches work that dropping a child does not, such as a thread.
+    /// A context that is cancelled, with [`Reason::Cancel`], when the scope fails, is dropped, or
+    /// has outlived its children. It reaches work that dropping a child does not, such as a thread.
     ///
-    /// A body that succeeds waits for its children. To stop one that only serves the others, have it
-    /// watch this context, and cancel that at the end of the body.
+    /// A body that succeeds waits for its children. To stop one that only serves the others, have
+    /// it watch this context, and cancel that at the end of the body.
     pub fn context(&self) -> Context {
         self.members.context.clone()
     }
@@ -173,7 +173,8 @@ impl<T> fmt::Debug for ScopedTask<'_, T> {
     }
 }
 
-/// What a child of a [`scope`] may end with: `()`, a `Result`, or nothing because it loops for ever.
+/// What a child of a [`scope`] may end with: `()`, a `Result`, or nothing because it loops for
+/// ever.
 #[diagnostic::on_unimplemented(note = "end the child with `;`, or wrap its value in `Ok`")]
 pub trait ChildOutput<E> {
     /// What its [`ScopedTask`] gives.

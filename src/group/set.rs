@@ -16,8 +16,8 @@ use crate::time::sleep;
 /// Tasks that fail alone and stop together. Dropping its last clone cancels them, and its
 /// context with [`Reason::Cancel`].
 ///
-/// A set from [`new`](Self::new) keeps each result for [`join_next`](Self::join_next). A server that
-/// never asks for them uses [`background`](Self::background):
+/// A set from [`new`](Self::new) keeps each result for [`join_next`](Self::join_next). A server
+/// that never asks for them uses [`background`](Self::background):
 ///
 /// ```
 /// use std::time::Duration;
@@ -38,14 +38,15 @@ struct Owner<T> {
 }
 
 impl<T> TaskSet<T> {
-    /// A set that keeps each child's result until it is joined. A panic that is never joined goes to
-    /// the [error hook](crate::set_error_hook) when the set is dropped.
+    /// A set that keeps each child's result until it is joined. A panic that is never joined goes
+    /// to the [error hook](crate::set_error_hook) when the set is dropped.
     pub fn new() -> Self {
         Self::reporting(None)
     }
 
-    /// A set that keeps no results, so that its memory follows the number of children that are alive at once. An `Err`
-    /// or a panic goes to the [error hook](crate::set_error_hook), as from [`background`](crate::background).
+    /// A set that keeps no results, so that its memory follows the number of children that are
+    /// alive at once. An `Err` or a panic goes to the [error hook](crate::set_error_hook), as from
+    /// [`background`](crate::background).
     pub fn background() -> Self
     where
         T: BackgroundOutput,
@@ -61,7 +62,8 @@ impl<T> TaskSet<T> {
         Self(Arc::new(Owner { members: Members::new(Context::new()), report }))
     }
 
-    /// The context that [`shutdown`](Self::shutdown) cancels. Children watch it to end in good order.
+    /// The context that [`shutdown`](Self::shutdown) cancels. Children watch it to end in good
+    /// order.
     pub fn context(&self) -> Context {
         self.0.members.context.clone()
     }
@@ -124,13 +126,13 @@ impl<T: Send + 'static> TaskSet<T> {
         });
     }
 
-    /// Cancels the [context](Self::context) with [`Reason::Shutdown`], gives the children up to `grace`
-    /// to end, and then drops those that are left.
+    /// Cancels the [context](Self::context) with [`Reason::Shutdown`], gives the children up to
+    /// `grace` to end, and then drops those that are left.
     ///
     /// It starts at once, and runs on if its task is dropped. The task gives the number of children
-    /// that had to be dropped, once their destructors have run; one that is blocking its thread holds
-    /// that up. Results that were not joined can still be. A child that awaits its own set's shutdown
-    /// is one of those that are dropped.
+    /// that had to be dropped, once their destructors have run; one that is blocking its thread
+    /// holds that up. Results that were not joined can still be. A child that awaits its own set's
+    /// shutdown is one of those that are dropped.
     ///
     /// # Panics
     ///

@@ -18,8 +18,8 @@ const FILE_CHUNK: usize = 256 << 10;
 
 /// A request's body: whole, from anything that [`send`](ByteStream::send) takes, or streamed.
 ///
-/// A streamed one is sent in chunks, unless the request has a `Content-Length`. It can be sent only once, so
-/// a redirect that wants it again, such as a 307, is not followed, and is the response.
+/// A streamed one is sent in chunks, unless the request has a `Content-Length`. It can be sent only
+/// once, so a redirect that wants it again, such as a 307, is not followed, and is the response.
 pub struct Body(pub(super) Content);
 
 pub(super) enum Content {

@@ -80,8 +80,8 @@ impl Client {
 
     /// Prepares a request of any kind.
     ///
-    /// `url` is read as a browser would: space around it is ignored, `..` and `%2e%2e` in its path are
-    /// resolved, `\` is `/`, and what must be escaped is.
+    /// `url` is read as a browser would: space around it is ignored, `..` and `%2e%2e` in its path
+    /// are resolved, `\` is `/`, and what must be escaped is.
     pub fn request(&self, method: Method, url: impl AsRef<str>) -> Request {
         Request::new(self.clone(), method, url.as_ref())
     }
@@ -110,30 +110,32 @@ pub struct ClientBuilder {
 }
 
 impl ClientBuilder {
-    /// The time for a whole request, from its start to the end of the response's body: 30 s by default.
-    /// `Duration::MAX` is no limit. Whatever it is, connecting and the TLS handshake get at most 60 s.
+    /// The time for a whole request, from its start to the end of the response's body: 30 s by
+    /// default. `Duration::MAX` is no limit. Whatever it is, connecting and the TLS handshake get
+    /// at most 60 s.
     pub fn timeout(mut self, limit: Duration) -> Self {
         self.limits.timeout = limit;
         self
     }
 
-    /// The most that [`Response::bytes`] and [`Response::text`] collect: 64 MiB by default. It does not
-    /// apply to a body that is read in chunks.
+    /// The most that [`Response::bytes`] and [`Response::text`] collect: 64 MiB by default. It does
+    /// not apply to a body that is read in chunks.
     pub fn max_body(mut self, bytes: usize) -> Self {
         self.limits.max_body = bytes;
         self
     }
 
-    /// How many redirects a request follows: 10 by default. One more is an error, except that with 0 a
-    /// redirect is the response.
+    /// How many redirects a request follows: 10 by default. One more is an error, except that with
+    /// 0 a redirect is the response.
     pub fn max_redirects(mut self, count: usize) -> Self {
         self.limits.max_redirects = count;
         self
     }
 
-    /// How many unused connections may stay open when a new one is needed. Beyond that, those of the origins
-    /// that were used longest ago are closed. The default is a quarter of the process's limit on descriptors,
-    /// and at most 1,024. In any case they are closed after one to two idle minutes.
+    /// How many unused connections may stay open when a new one is needed. Beyond that, those of
+    /// the origins that were used longest ago are closed. The default is a quarter of the process's
+    /// limit on descriptors, and at most 1,024. In any case they are closed after one to two idle
+    /// minutes.
     pub fn max_idle_connections(mut self, count: usize) -> Self {
         self.max_idle = Some(count);
         self
@@ -145,11 +147,13 @@ impl ClientBuilder {
         self
     }
 
-    /// Also trusts the certificate authorities in `pem`. Mozilla's are compiled in, and the system's are not read.
+    /// Also trusts the certificate authorities in `pem`. Mozilla's are compiled in, and the
+    /// system's are not read.
     ///
     /// # Errors
     ///
-    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if it holds no certificate, or one that is malformed.
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if it holds no certificate, or one that is
+    /// malformed.
     pub fn add_roots(mut self, pem: impl AsRef<[u8]>) -> io::Result<Self> {
         let bad = |why: &dyn fmt::Display| invalid_input(format!("cannot add the roots: {why}"));
         let before = self.roots.len();

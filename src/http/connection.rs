@@ -24,11 +24,12 @@ use crate::compat::Compat;
 use crate::net::TcpStream;
 use crate::time::{Sleep, TimeoutExt, sleep};
 
-/// The pool goes on with a connect whose request has found another connection, and so has no deadline.
+/// The pool goes on with a connect whose request has found another connection, and so has no
+/// deadline.
 const CONNECT_LIMIT: Duration = Duration::from_secs(60);
 
-/// How long a failed write is kept from hyper, which would drop a response that came just before, such as
-/// a 413. If there is none, the read fails at once.
+/// How long a failed write is kept from hyper, which would drop a response that came just before,
+/// such as a 413. If there is none, the read fails at once.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// Makes one origin's connections.

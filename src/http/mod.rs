@@ -1,4 +1,5 @@
-//! An HTTP and HTTPS client, behind the feature `http`: hyper-util's pool, rustls, and tower-http's redirects.
+//! An HTTP and HTTPS client, behind the feature `http`: hyper-util's pool, rustls, and tower-http's
+//! redirects.
 //!
 //! ```no_run
 //! # uvtask::block_on(async {
@@ -38,8 +39,8 @@ use crate::task::Task;
 
 static SHARED: LazyLock<Client> = LazyLock::new(Client::new);
 
-/// Starts a `GET` of `url`, on a client with default settings that the whole process shares. Dropping the
-/// task aborts it.
+/// Starts a `GET` of `url`, on a client with default settings that the whole process shares.
+/// Dropping the task aborts it.
 ///
 /// # Errors
 ///

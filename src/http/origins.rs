@@ -1,5 +1,5 @@
-//! A pool of connections for each origin. hyper-util's own limit is for each host, so one pool for all of
-//! them would run a crawler out of descriptors.
+//! A pool of connections for each origin. hyper-util's own limit is for each host, so one pool for
+//! all of them would run a crawler out of descriptors.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -16,8 +16,8 @@ use crate::lock::lock;
 
 const IDLE_LIFE: Duration = Duration::from_secs(60);
 
-/// An HTTP/2 connection that has been silent this long, with requests on it, is pinged. Otherwise a dead
-/// one would get every later request.
+/// An HTTP/2 connection that has been silent this long, with requests on it, is pinged. Otherwise a
+/// dead one would get every later request.
 const PING_AFTER: Duration = Duration::from_secs(20);
 
 pub(super) type Pool = hyper_util::client::legacy::Client<Connector, Upload>;
@@ -39,7 +39,8 @@ struct Table {
     until_sweep: usize,
 }
 
-/// Each request holds its origin until the response has ended. Dropping the last closes the connections.
+/// Each request holds its origin until the response has ended. Dropping the last closes the
+/// connections.
 pub(super) struct Origin {
     pub(super) pool: Pool,
     connector: Connector,
@@ -77,7 +78,8 @@ impl Origins {
         self.builder.clone().pool_max_idle_per_host(0).build(origin.connector.clone())
     }
 
-    /// Before a new connection: forgets the origins that have too many idle ones between them, or none at all.
+    /// Before a new connection: forgets the origins that have too many idle ones between them, or
+    /// none at all.
     pub(super) fn make_room(&self) {
         let mut table = lock(&self.table);
         if let Some(left) = table.until_sweep.checked_sub(1) {

@@ -116,26 +116,28 @@ impl Request {
         self
     }
 
-    /// Starts the request. The task ends when the response's head has come, whatever its status. Dropping
-    /// the task, or the response, aborts the request.
+    /// Starts the request. The task ends when the response's head has come, whatever its status.
+    /// Dropping the task, or the response, aborts the request.
     ///
-    /// Redirects are followed. Once one has led to another origin, only headers that cannot be credentials
-    /// go along: `Accept*`, `Content-*`, `If-*`, `Cache-Control`, `Range` and `User-Agent`.
+    /// Redirects are followed. Once one has led to another origin, only headers that cannot be
+    /// credentials go along: `Accept*`, `Content-*`, `If-*`, `Cache-Control`, `Range` and
+    /// `User-Agent`.
     ///
-    /// If a kept connection breaks before the response, an idempotent request with a whole body is sent once
-    /// more, on a new one. No other request is ever sent again, unless a redirect asks for it: 307 and
-    /// 308 do, and so do 301 and 302 for any method but `POST`.
+    /// If a kept connection breaks before the response, an idempotent request with a whole body is
+    /// sent once more, on a new one. No other request is ever sent again, unless a redirect asks
+    /// for it: 307 and 308 do, and so do 301 and 302 for any method but `POST`.
     ///
     /// # Errors
     ///
     /// The message names the URL, without its credentials and query.
     ///
-    /// - [`InvalidInput`](io::ErrorKind::InvalidInput) for a bad URL or header, a URL over 65,534 bytes,
-    ///   or a body that does not match its `Content-Length`.
+    /// - [`InvalidInput`](io::ErrorKind::InvalidInput) for a bad URL or header, a URL over 65,534
+    ///   bytes, or a body that does not match its `Content-Length`.
     /// - The error of a streamed body.
-    /// - As [`TcpStream::connect`](crate::net::TcpStream::connect), or the error that broke the connection.
-    /// - [`InvalidData`](io::ErrorKind::InvalidData) for a refused certificate, with the reason; for a
-    ///   response that is not HTTP; and for too many redirects.
+    /// - As [`TcpStream::connect`](crate::net::TcpStream::connect), or the error that broke the
+    ///   connection.
+    /// - [`InvalidData`](io::ErrorKind::InvalidData) for a refused certificate, with the reason;
+    ///   for a response that is not HTTP; and for too many redirects.
     /// - [`TimedOut`](io::ErrorKind::TimedOut) when its time runs out.
     pub fn send(self) -> Task<io::Result<Response>> {
         let Client { limits, origins } = self.client;

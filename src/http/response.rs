@@ -27,7 +27,8 @@ use crate::time::{Sleep, sleep, sleep_until};
 /// Past the deadline, at most this many chunks that have already come are still given out.
 const LATE_CHUNKS: u8 = 64;
 
-/// How long a late reader waits for those. Over HTTP/1.1 the connection's task hands them over one at a time.
+/// How long a late reader waits for those. Over HTTP/1.1 the connection's task hands them over one
+/// at a time.
 const GRACE: Duration = Duration::from_millis(250);
 
 /// A body up to this size is collected on the caller's thread, if it is there.
@@ -38,8 +39,9 @@ const MOST_ON_TRUST: u64 = 64 << 20;
 
 /// A response's head, and its body, which comes as it is read. Dropping it aborts the request.
 ///
-/// It is also a `Stream` of the body's [chunks](Self::chunk), which ends after an error, and a body that a
-/// hyper server can send on. Trailers are skipped, and a `Content-Encoding` is not undone; none is asked for by default.
+/// It is also a `Stream` of the body's [chunks](Self::chunk), which ends after an error, and a body
+/// that a hyper server can send on. Trailers are skipped, and a `Content-Encoding` is not undone;
+/// none is asked for by default.
 pub struct Response {
     head: Parts,
     url: Uri,
@@ -102,14 +104,14 @@ impl Response {
 
     /// Waits for the next piece of the body, or gives `None` at its end.
     ///
-    /// A small body that came in time can be read late: a reader that finds a piece waiting after the
-    /// deadline gets up to 64 pieces, within 250 ms.
+    /// A small body that came in time can be read late: a reader that finds a piece waiting after
+    /// the deadline gets up to 64 pieces, within 250 ms.
     ///
     /// # Errors
     ///
-    /// [`UnexpectedEof`](io::ErrorKind::UnexpectedEof), or the connection's error, if the body is cut short.
-    /// [`TimedOut`](io::ErrorKind::TimedOut) if the request's time runs out before all of it has come. Later
-    /// calls fail too.
+    /// [`UnexpectedEof`](io::ErrorKind::UnexpectedEof), or the connection's error, if the body is
+    /// cut short. [`TimedOut`](io::ErrorKind::TimedOut) if the request's time runs out before all
+    /// of it has come. Later calls fail too.
     ///
     /// # Cancel safety
     ///
@@ -128,13 +130,13 @@ impl Response {
         self.collect(|_, bytes| Ok(bytes.into()))
     }
 
-    /// Like [`bytes`](Self::bytes), and decodes them: by their byte-order mark, or else the `charset` of the
-    /// `Content-Type`, or else as UTF-8.
+    /// Like [`bytes`](Self::bytes), and decodes them: by their byte-order mark, or else the
+    /// `charset` of the `Content-Type`, or else as UTF-8.
     ///
     /// # Errors
     ///
-    /// [`InvalidData`](io::ErrorKind::InvalidData) if the charset is unknown or the body is not valid in it.
-    /// Otherwise as [`bytes`](Self::bytes).
+    /// [`InvalidData`](io::ErrorKind::InvalidData) if the charset is unknown or the body is not
+    /// valid in it. Otherwise as [`bytes`](Self::bytes).
     pub fn text(self) -> Task<io::Result<String>> {
         self.collect(Self::decode)
     }

@@ -1,7 +1,7 @@
 //! A body on its way out, and the means to abort it.
 //!
-//! hyper goes on with an upload after its request is dropped, for as long as the peer does not read or the
-//! body's stream gives nothing. Each of those would keep a connection open for ever.
+//! hyper goes on with an upload after its request is dropped, for as long as the peer does not read
+//! or the body's stream gives nothing. Each of those would keep a connection open for ever.
 
 use std::cell::Cell;
 use std::future::poll_fn;
@@ -25,7 +25,8 @@ use crate::error::invalid_input;
 /// A whole body up to this size fits in any socket's buffer.
 const NEVER_WAITS: usize = 4 << 10;
 
-/// Lives as long as the upload is wanted. It takes the body's error, which HTTP/2 would hide behind a reset.
+/// Lives as long as the upload is wanted. It takes the body's error, which HTTP/2 would hide behind
+/// a reset.
 type Wanted = OnceLock<io::Error>;
 
 thread_local! {
@@ -33,8 +34,8 @@ thread_local! {
     static SENDING: Cell<Option<Weak<Wanted>>> = const { Cell::new(None) };
 }
 
-/// Runs hyper's tasks, and ends one that sends an unwanted HTTP/2 upload. While the peer's window is shut,
-/// hyper does not poll the body, so the body cannot end it with an error.
+/// Runs hyper's tasks, and ends one that sends an unwanted HTTP/2 upload. While the peer's window
+/// is shut, hyper does not poll the body, so the body cannot end it with an error.
 #[derive(Clone)]
 pub(super) struct Executor;
 
@@ -174,7 +175,8 @@ impl hyper::body::Body for Upload {
         }
         watch.polls = watch.polls.saturating_add(1);
         match watch.polls {
-            // The first poll is on the connection's task. Waiting makes hyper give the upload its own.
+            // The first poll is on the connection's task. Waiting makes hyper give the upload its
+            // own.
             1 if watch.route.is_multiplexed() => {
                 cx.waker().wake_by_ref();
                 return Poll::Pending;

@@ -85,7 +85,8 @@ impl Backlog {
         self.chunks.front().map_or_else(Bytes::new, |front| front.slice(..limit.min(front.len())))
     }
 
-    /// Removes the first `count` bytes. A chunk's destructor may be user code, so it goes to `spent`.
+    /// Removes the first `count` bytes. A chunk's destructor may be user code, so it goes to
+    /// `spent`.
     pub(super) fn consume(&mut self, mut count: usize, spent: &mut Vec<Bytes>) {
         self.written += count as u64;
         while let Some(front) = self.chunks.front_mut() {

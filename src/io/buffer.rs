@@ -8,7 +8,8 @@ use bytes::{Buf, BufMut, Bytes};
 /// The room that a read gets at first.
 pub(crate) const READ_SIZE: usize = 64 << 10;
 
-/// The room that `recv` gets after a read that filled the first. It is under glibc's threshold for `mmap`.
+/// The room that `recv` gets after a read that filled the first. It is under glibc's threshold for
+/// `mmap`.
 pub(super) const BULK_READ_SIZE: usize = 112 << 10;
 
 thread_local! {

@@ -54,11 +54,11 @@ impl ByteStream {
     /// Then the stream half-closes, and discards input until the peer has ended its side or
     /// acknowledged everything; a peer that is still writing then gets 2 s more to read it. If the
     /// peer acknowledges nothing for 30 s, the connection is reset instead, and if nobody is
-    /// awaiting this task the [error hook](crate::set_error_hook) hears.
-    /// Dropping the task stops none of this, and [`drain`](crate::drain) waits for all of it.
+    /// awaiting this task the [error hook](crate::set_error_hook) hears. Dropping the task stops
+    /// none of this, and [`drain`](crate::drain) waits for all of it.
     ///
-    /// A pipe, and a connection that others may [share](Self::share), as one from `from_std` may, is only
-    /// flushed and closed. A pipe waits for its reader however long that takes.
+    /// A pipe, and a connection that others may [share](Self::share), as one from `from_std` may,
+    /// is only flushed and closed. A pipe waits for its reader however long that takes.
     ///
     /// # Errors
     ///
@@ -86,7 +86,8 @@ impl ByteStream {
         }
     }
 
-    /// For the last handle of a stream whose bytes no longer matter: closes it with no wait for the peer.
+    /// For the last handle of a stream whose bytes no longer matter: closes it with no wait for the
+    /// peer.
     #[cfg(feature = "http")]
     pub(crate) fn abandon(&self) {
         if !fork::is_child() && self.core.mark_closed() && !self.core.lock_outbox().is_flushed() {
@@ -94,8 +95,8 @@ impl ByteStream {
         }
     }
 
-    /// Like [`close`](Self::close), but the peer sees a reset after the last byte. The standard streams
-    /// stay open for the rest of the program.
+    /// Like [`close`](Self::close), but the peer sees a reset after the last byte. The standard
+    /// streams stay open for the rest of the program.
     pub(super) fn close_as_failed(&self, why: &io::Error) {
         if !fork::is_child() && !self.is_standard() {
             let mut outbox = self.core.lock_outbox();

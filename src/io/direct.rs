@@ -1,4 +1,5 @@
-//! What goes past a stream's queue and buffer: descriptors that travel with its bytes, and `sendfile`.
+//! What goes past a stream's queue and buffer: descriptors that travel with its bytes, and
+//! `sendfile`.
 
 use std::io::{self, IoSlice};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};

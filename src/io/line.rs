@@ -7,7 +7,8 @@ use bytes::Bytes;
 use super::read::over_limit;
 use crate::error::coded;
 
-/// Whether an unfinished line is over `max` already. One byte too many may be the start of its ending.
+/// Whether an unfinished line is over `max` already. One byte too many may be the start of its
+/// ending.
 pub(crate) fn is_too_long(start: &[u8], max: usize) -> bool {
     start.strip_suffix(b"\r").unwrap_or(start).len() > max
 }

@@ -1,5 +1,5 @@
-//! The byte stream behind every connection; pipes, the standard streams and terminals; and readiness of
-//! other descriptors.
+//! The byte stream behind every connection; pipes, the standard streams and terminals; and
+//! readiness of other descriptors.
 
 mod backlog;
 pub(crate) mod buffer;

@@ -79,7 +79,8 @@ pub(super) struct Outbox {
     pub(super) flush_is_due: bool,
     /// The promise of the latest write that failed, which tells whether anybody has heard of that.
     pub(super) unheard: Option<SendPromise>,
-    /// Changes with each write past the backlog. Since the next waits for room, that shows progress.
+    /// Changes with each write past the backlog. Since the next waits for room, that shows
+    /// progress.
     pub(super) attempts: u32,
     /// Present while the kernel is full and bytes wait.
     congestion: Option<Congestion>,
@@ -159,7 +160,8 @@ impl Outbox {
         self.refusal.map_or(Ok(()), Err)
     }
 
-    /// Like [`admit`](Self::admit), for a caller that gets the failure itself, so that no read need report it.
+    /// Like [`admit`](Self::admit), for a caller that gets the failure itself, so that no read need
+    /// report it.
     #[inline]
     pub(super) fn admit_or_tell(&mut self) -> Result<(), Fault> {
         self.admit().inspect_err(|_| self.unheard = None)

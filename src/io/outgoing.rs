@@ -84,8 +84,7 @@ impl Drop for Outgoing {
 
 /// Blocks until exit would cut no stream short: everything sent or fed, on open and closed streams,
 /// has reached its peer, or its connection has failed; every datagram is in the kernel; and every
-/// change to a file has been made. Exit
-/// itself waits for nothing.
+/// change to a file has been made. Exit itself waits for nothing.
 ///
 /// It may be called on any thread, and inside a task. A failure of one connection is that stream's
 /// to report, not this call's.

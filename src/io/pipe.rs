@@ -33,7 +33,8 @@ pub fn pipe() -> io::Result<(ByteStream, ByteStream)> {
     Ok((own_pipe(reader.into())?, own_pipe(writer.into())?))
 }
 
-/// Opens the FIFO at `path` to read. Reads wait for its first writer, and end when the last has gone.
+/// Opens the FIFO at `path` to read. Reads wait for its first writer, and end when the last has
+/// gone.
 ///
 /// # Errors
 ///
@@ -118,11 +119,12 @@ pub(super) fn foreign_transport(fd: BorrowedFd<'_>) -> io::Result<Transport> {
 
 /// Adopting.
 impl ByteStream {
-    /// A stream over a duplicate of any descriptor: a pipe, a terminal, a socket, a device or a file.
+    /// A stream over a duplicate of any descriptor: a pipe, a terminal, a socket, a device or a
+    /// file.
     ///
-    /// Its flags are left as they are, and closing the stream only flushes it, so others may go on using
-    /// it. A regular file is read and written on the calling thread; [`fs::File`](crate::fs::File) is
-    /// better for those.
+    /// Its flags are left as they are, and closing the stream only flushes it, so others may go on
+    /// using it. A regular file is read and written on the calling thread;
+    /// [`fs::File`](crate::fs::File) is better for those.
     ///
     /// # Errors
     ///

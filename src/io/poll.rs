@@ -15,9 +15,9 @@ const KIND: &str = "poll";
 
 /// Says when a descriptor of another library is ready, as `uv_poll_t` does.
 ///
-/// It watches a duplicate, so the original may be closed at any time, and the file stays open until the
-/// last clone of this is dropped. It leaves the descriptor's flags alone. Readiness is a level: a wait
-/// ends at once for as long as the descriptor is ready, has an error, or has hung up.
+/// It watches a duplicate, so the original may be closed at any time, and the file stays open until
+/// the last clone of this is dropped. It leaves the descriptor's flags alone. Readiness is a level:
+/// a wait ends at once for as long as the descriptor is ready, has an error, or has hung up.
 ///
 /// ```
 /// use std::io::{Read, Write};
@@ -44,8 +44,8 @@ impl Poll {
     ///
     /// # Errors
     ///
-    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if it cannot be polled, as a regular file cannot.
-    /// If descriptors have run out.
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if it cannot be polled, as a regular file
+    /// cannot. If descriptors have run out.
     pub fn new(fd: impl AsFd) -> io::Result<Self> {
         let reading = Listed::new(Gate::foreign(fd.as_fd(), KIND)?);
         let (writing, priority, hang_up) = Default::default();

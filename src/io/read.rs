@@ -87,8 +87,8 @@ impl ByteStream {
     ///
     /// # Errors
     ///
-    /// [`InvalidData`](io::ErrorKind::InvalidData) if the line is longer than `max` or is not UTF-8.
-    /// It stays unread, so [skip](Self::skip_until) it or read it another way. Otherwise as
+    /// [`InvalidData`](io::ErrorKind::InvalidData) if the line is longer than `max` or is not
+    /// UTF-8. It stays unread, so [skip](Self::skip_until) it or read it another way. Otherwise as
     /// [`recv`](Self::recv).
     ///
     /// # Cancel safety
@@ -125,8 +125,8 @@ impl ByteStream {
             .await
     }
 
-    /// Discards bytes through the next `delimiter`, however many there are, as after a line that was
-    /// too long. Says whether it was found before the end of the stream.
+    /// Discards bytes through the next `delimiter`, however many there are, as after a line that
+    /// was too long. Says whether it was found before the end of the stream.
     ///
     /// # Errors
     ///
@@ -154,8 +154,9 @@ impl ByteStream {
     ///
     /// `parse` is shown the bytes that have come, up to `max`, whenever there are new ones. It
     /// returns the frame and how many bytes that took, or `None` if it needs more. It sees a frame
-    /// from its start each time, so a parser of large frames should remember how far it got. It runs with no
-    /// lock held, but other readers of this stream keep retrying until it returns, so it should not block.
+    /// from its start each time, so a parser of large frames should remember how far it got. It
+    /// runs with no lock held, but other readers of this stream keep retrying until it returns, so
+    /// it should not block.
     ///
     /// # Errors
     ///
@@ -218,7 +219,8 @@ impl ByteStream {
         self.core.read_delimited(b'\n', |start| line::is_too_long(start, max), take).await
     }
 
-    /// Puts bytes that were read back, `offset` from the front of what is unread. No parser may be running.
+    /// Puts bytes that were read back, `offset` from the front of what is unread. No parser may be
+    /// running.
     #[cfg(feature = "capi")]
     pub(crate) fn unread(&self, offset: usize, bytes: &[u8]) {
         let mut received = crate::lock::lock(self.core.inbox());
@@ -230,7 +232,8 @@ impl ByteStream {
         readers.wake();
     }
 
-    /// Buffers up to `count` bytes, and gives how many there are: fewer only if the stream has ended.
+    /// Buffers up to `count` bytes, and gives how many there are: fewer only if the stream has
+    /// ended.
     pub(crate) fn read_ahead(&self, count: usize) -> impl Future<Output = io::Result<usize>> {
         self.core.receive(move |received, fd| {
             while received.buffer.len() < count && received.fill(fd)? > 0 {}
@@ -258,8 +261,8 @@ impl ByteStream {
 }
 
 impl Core {
-    /// Gives `take` the bytes through `delimiter`, through the end of the stream, or as soon as they
-    /// are too long. They are consumed if it succeeds.
+    /// Gives `take` the bytes through `delimiter`, through the end of the stream, or as soon as
+    /// they are too long. They are consumed if it succeeds.
     fn read_delimited<T>(
         self: &Arc<Self>,
         delimiter: u8,

@@ -1,8 +1,8 @@
 //! Giving a stream's descriptor to another process.
 //!
-//! Closing a connection that is ours alone ends it for every duplicate. So when a descriptor is passed
-//! on, the stream that it came from has to be found and told. A pipe is opened anew where it can be, so
-//! that the two do not share flags.
+//! Closing a connection that is ours alone ends it for every duplicate. So when a descriptor is
+//! passed on, the stream that it came from has to be found and told. A pipe is opened anew where it
+//! can be, so that the two do not share flags.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -32,11 +32,12 @@ pub(crate) enum Sharing {
 
 /// Sharing.
 impl ByteStream {
-    /// A duplicate of the descriptor, for another library or process. From then on closing this stream
-    /// only flushes it, and leaves the connection to the duplicate.
+    /// A duplicate of the descriptor, for another library or process. From then on closing this
+    /// stream only flushes it, and leaves the connection to the duplicate.
     ///
-    /// [`Command`](crate::process::Command) and [`send_handle`](crate::net::UnixStream::send_handle) do
-    /// this by themselves. Bytes that this stream has buffered, as `read_line` may, stay with it.
+    /// [`Command`](crate::process::Command) and
+    /// [`send_handle`](crate::net::UnixStream::send_handle) do this by themselves. Bytes that this
+    /// stream has buffered, as `read_line` may, stay with it.
     ///
     /// # Errors
     ///
@@ -64,8 +65,8 @@ impl Core {
         }
     }
 
-    /// Gives up the descriptor's flags: whoever gets it may make it blocking. A socket's calls can say not
-    /// to wait, so it needs that only if it `must_block`.
+    /// Gives up the descriptor's flags: whoever gets it may make it blocking. A socket's calls can
+    /// say not to wait, so it needs that only if it `must_block`.
     fn give_up(&self, must_block: bool) -> io::Result<()> {
         let (fd, medium) = (self.uv.fd(), self.medium());
         self.lock_outbox().sharing = Sharing::Shared;

@@ -10,15 +10,17 @@ use super::{ByteStream, Sharing};
 use crate::fork;
 use crate::sys::descriptor;
 
-/// Standard input, whether it is a terminal, a pipe, a socket or a file. If it is closed, it is empty.
+/// Standard input, whether it is a terminal, a pipe, a socket or a file. If it is closed, it is
+/// empty.
 ///
-/// Every call gives a clone of one stream. It reads only while somebody waits, so a read that has timed
-/// out takes nothing from a child process and does not hold up exit. It has a buffer of its own, apart
-/// from that of [`std::io::stdin`]. Once it has ended, as by Ctrl-D, it stays so.
+/// Every call gives a clone of one stream. It reads only while somebody waits, so a read that has
+/// timed out takes nothing from a child process and does not hold up exit. It has a buffer of its
+/// own, apart from that of [`std::io::stdin`]. Once it has ended, as by Ctrl-D, it stays so.
 ///
 /// # Panics
 ///
-/// If descriptors have run out at the first call, or in a child forked after the runtime's first use.
+/// If descriptors have run out at the first call, or in a child forked after the runtime's first
+/// use.
 ///
 /// ```no_run
 /// # uvtask::block_on(async {

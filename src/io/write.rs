@@ -57,8 +57,8 @@ impl ByteStream {
     ///
     /// # Errors
     ///
-    /// [`WouldBlock`](io::ErrorKind::WouldBlock) if 64 KiB are queued already, which does the stream
-    /// no harm; see [`writable`](Self::writable). Otherwise as [`send`](Self::send).
+    /// [`WouldBlock`](io::ErrorKind::WouldBlock) if 64 KiB are queued already, which does the
+    /// stream no harm; see [`writable`](Self::writable). Otherwise as [`send`](Self::send).
     pub fn try_send(&self, data: impl IntoBytes) -> io::Result<()> {
         fork::check()?;
         as_message(data, |message| {
@@ -146,8 +146,9 @@ impl ByteStream {
     ///
     /// # Cancel safety
     ///
-    /// Not safe to drop midway: the rest of `data` is gone, so every later write fails, and the peer
-    /// sees a reset. Dropped before its turn, it sends nothing. [`send`](Self::send) has no such risk.
+    /// Not safe to drop midway: the rest of `data` is gone, so every later write fails, and the
+    /// peer sees a reset. Dropped before its turn, it sends nothing. [`send`](Self::send) has no
+    /// such risk.
     pub async fn write_all(&self, data: &(impl AsRef<[u8]> + ?Sized)) -> io::Result<()> {
         turn::write_all(&self.core, data.as_ref()).await
     }

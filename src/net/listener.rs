@@ -29,14 +29,14 @@ impl TcpListener {
         Ok(Self(Arc::new(Acceptor::new(socket, "tcp listener", is_exposed)?), Next::new()))
     }
 
-    /// Starts listening on the first of `address`'s addresses that can be bound. Port 0 picks a free
-    /// one. It has [`TcpSocket`]'s defaults and the largest backlog that the system allows. Dropping
-    /// the task abandons it.
+    /// Starts listening on the first of `address`'s addresses that can be bound. Port 0 picks a
+    /// free one. It has [`TcpSocket`]'s defaults and the largest backlog that the system allows.
+    /// Dropping the task abandons it.
     ///
     /// # Errors
     ///
-    /// [`AddrInUse`](io::ErrorKind::AddrInUse) if the port is taken; any other refusal by the system;
-    /// or as [`lookup_host`](super::lookup_host).
+    /// [`AddrInUse`](io::ErrorKind::AddrInUse) if the port is taken; any other refusal by the
+    /// system; or as [`lookup_host`](super::lookup_host).
     pub fn bind(address: impl ToSocketAddrs) -> Task<io::Result<Self>> {
         bind_first(address, Self::bind_now)
     }
@@ -62,11 +62,12 @@ impl TcpListener {
         Self::new(socket, true)
     }
 
-    /// Waits for a connection, and gives it with its peer's address. Several tasks may accept at once.
+    /// Waits for a connection, and gives it with its peer's address. Several tasks may accept at
+    /// once.
     ///
     /// No client can make this fail. It skips connections that died while they waited. When
-    /// descriptors run out it tells the [error hook](crate::set_error_hook), leaves the clients in the
-    /// backlog, and takes them once it can.
+    /// descriptors run out it tells the [error hook](crate::set_error_hook), leaves the clients in
+    /// the backlog, and takes them once it can.
     ///
     /// # Errors
     ///
@@ -88,8 +89,8 @@ impl TcpListener {
         self.0.try_accept()?.map(into_stream).transpose()
     }
 
-    /// The connections as a [`Stream`](futures_core::Stream), which holds a clone of the listener. It ends when the listener
-    /// is closed, and after an error.
+    /// The connections as a [`Stream`](futures_core::Stream), which holds a clone of the listener.
+    /// It ends when the listener is closed, and after an error.
     pub fn incoming(&self) -> Incoming {
         Incoming::new(self.clone())
     }
@@ -115,8 +116,8 @@ fn into_stream((socket, peer): (Socket, SockAddr)) -> io::Result<(TcpStream, Soc
 }
 
 /// The number stays valid until the last clone is dropped, but after [`TcpListener::close`] it
-/// stands for `/dev/null`.
-/// Its connections, until it is closed. Unlike [`incoming`](Self::incoming), it goes on after an error.
+/// stands for `/dev/null`. Its connections, until it is closed. Unlike
+/// [`incoming`](Self::incoming), it goes on after an error.
 impl Stream for TcpListener {
     type Item = io::Result<TcpStream>;
 

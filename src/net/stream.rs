@@ -15,7 +15,8 @@ use crate::io::{ByteStream, Sharing, Transport, transport};
 use crate::runtime;
 use crate::task::{Task, spawn_inline};
 
-/// A TCP connection. It reads, writes and closes through the [`ByteStream`] that it dereferences to.
+/// A TCP connection. It reads, writes and closes through the [`ByteStream`] that it dereferences
+/// to.
 ///
 /// Clones share the connection, and dropping the last one closes it without losing what was sent.
 ///
@@ -41,7 +42,8 @@ impl TcpStream {
     ///
     /// Every address is tried, IPv6 and IPv4 in turn; one that has not answered within 250 ms gets
     /// the next as a rival. There is no time limit but the kernel's, so add one with
-    /// [`try_timeout`](crate::time::TimeoutExt::try_timeout). Dropping the task abandons the connect.
+    /// [`try_timeout`](crate::time::TimeoutExt::try_timeout). Dropping the task abandons the
+    /// connect.
     ///
     /// # Errors
     ///
@@ -116,7 +118,8 @@ impl TcpStream {
         set_keepalive(self.open_fd()?, idle)
     }
 
-    /// Has [keep-alive](Self::set_keepalive) give up after `count` unanswered probes, `interval` apart.
+    /// Has [keep-alive](Self::set_keepalive) give up after `count` unanswered probes, `interval`
+    /// apart.
     ///
     /// # Errors
     ///

@@ -74,9 +74,9 @@ impl Child {
 
     /// Waits until it has ended, and gives its status, as often as it is asked.
     ///
-    /// Like std's, it first ends the child's input, so that the child is not waiting for more. To go on
-    /// writing meanwhile, `take` [`stdin`](Self::stdin) first. A child whose piped output nobody reads may
-    /// never end.
+    /// Like std's, it first ends the child's input, so that the child is not waiting for more. To
+    /// go on writing meanwhile, `take` [`stdin`](Self::stdin) first. A child whose piped output
+    /// nobody reads may never end.
     ///
     /// # Errors
     ///
@@ -102,8 +102,8 @@ impl Child {
         Ok(lock(&self.process.life).status.transpose()?)
     }
 
-    /// Ends its input, reads its piped outputs to their ends, and waits for it. It keeps all the output in
-    /// memory. Dropping the task drops the child.
+    /// Ends its input, reads its piped outputs to their ends, and waits for it. It keeps all the
+    /// output in memory. Dropping the task drops the child.
     ///
     /// # Errors
     ///
@@ -141,14 +141,14 @@ impl Child {
         self.process.signal(signal.as_raw())
     }
 
-    /// Sends `signal` to its process group, also after it has ended itself. If the group is empty, that
-    /// does nothing.
+    /// Sends `signal` to its process group, also after it has ended itself. If the group is empty,
+    /// that does nothing.
     ///
     /// # Errors
     ///
-    /// [`InvalidInput`](io::ErrorKind::InvalidInput) unless it was started with a group of its own, by
-    /// [`process_group(0)`](super::Command::process_group) or [`detached`](super::Command::detached).
-    /// Otherwise as [`signal`](Self::signal).
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) unless it was started with a group of its own,
+    /// by [`process_group(0)`](super::Command::process_group) or
+    /// [`detached`](super::Command::detached). Otherwise as [`signal`](Self::signal).
     pub fn signal_group(&self, signal: SignalKind) -> io::Result<()> {
         if !self.process.leads_group {
             return Err(invalid_input("the child has no process group of its own"));
@@ -182,7 +182,8 @@ impl Process {
     fn signal_group(&self, number: libc::c_int) -> io::Result<()> {
         fork::check()?;
         let life = lock(&self.life);
-        // A number is not reused while its group has members, so a process that has it now is a stranger.
+        // A number is not reused while its group has members, so a process that has it now is a
+        // stranger.
         if life.status.is_some()
             && !spawn::signal(self.pid, 0).is_err_and(|error| is_nobody(&error))
         {

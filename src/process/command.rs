@@ -1,7 +1,8 @@
 //! Describing a child process, and starting it.
 //!
-//! std spawns it. `uv_spawn` would hold the loop's lock until `exec`, take `SIGCHLD` from the host, and
-//! change the flags of descriptors that it is given; and after a failure its handle signals our own group.
+//! std spawns it. `uv_spawn` would hold the loop's lock until `exec`, take `SIGCHLD` from the host,
+//! and change the flags of descriptors that it is given; and after a failure its handle signals our
+//! own group.
 
 use std::ffi::OsStr;
 use std::os::fd::{AsFd, RawFd};
@@ -17,11 +18,11 @@ use crate::runtime;
 use crate::sys::spawn::Spawner;
 use crate::task::{Task, spawn};
 
-/// A child process to start, as in [`std::process::Command`]. Arguments go to the program as they are,
-/// never through a shell.
+/// A child process to start, as in [`std::process::Command`]. Arguments go to the program as they
+/// are, never through a shell.
 ///
-/// It keeps the descriptors that it is given until it is dropped, so drop it before waiting for the end
-/// of a pipe that it holds the other side of.
+/// It keeps the descriptors that it is given until it is dropped, so drop it before waiting for the
+/// end of a pipe that it holds the other side of.
 pub struct Command {
     std: process::Command,
     spawner: Spawner,
@@ -89,8 +90,8 @@ impl Command {
         self.choose(2, stream)
     }
 
-    /// Gives it a duplicate of `handle` as its descriptor `number`. One of this crate's streams is treated
-    /// as [`IntoStdio`] says.
+    /// Gives it a duplicate of `handle` as its descriptor `number`. One of this crate's streams is
+    /// treated as [`IntoStdio`] says.
     pub fn fd(&mut self, number: RawFd, handle: impl AsFd) -> &mut Self {
         match (for_child(handle), usize::try_from(number)) {
             (Ok(fd), Ok(index @ 0..3)) => return self.choose(index, fd),
@@ -109,8 +110,8 @@ impl Command {
         self
     }
 
-    /// Starts it in a new session and process group, so that the terminal's Ctrl-C and hang-up do not
-    /// reach it. It still inherits the standard streams unless they are set.
+    /// Starts it in a new session and process group, so that the terminal's Ctrl-C and hang-up do
+    /// not reach it. It still inherits the standard streams unless they are set.
     pub fn detached(&mut self, is_detached: bool) -> &mut Self {
         self.spawner.makes_session = is_detached;
         self
@@ -153,7 +154,8 @@ impl Command {
         Child::new(child, leads_group, self.kills_on_drop)
     }
 
-    /// Starts the child, and gives its status once it has ended. Dropping the task drops the [`Child`].
+    /// Starts the child, and gives its status once it has ended. Dropping the task drops the
+    /// [`Child`].
     ///
     /// # Errors
     ///
@@ -170,8 +172,8 @@ impl Command {
         }
     }
 
-    /// Starts the child, and gives its status and all its output. Unless they have been set, its input is
-    /// empty and both outputs are collected. Dropping the task drops the [`Child`].
+    /// Starts the child, and gives its status and all its output. Unless they have been set, its
+    /// input is empty and both outputs are collected. Dropping the task drops the [`Child`].
     ///
     /// # Errors
     ///

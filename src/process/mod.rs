@@ -8,8 +8,8 @@
 //! # std::io::Result::Ok(())
 //! ```
 //!
-//! Every child is reaped, whether or not anybody waits for it. No signal handler is installed, so this
-//! works beside [`std::process`].
+//! Every child is reaped, whether or not anybody waits for it. No signal handler is installed, so
+//! this works beside [`std::process`].
 
 mod child;
 mod command;
@@ -42,8 +42,8 @@ pub fn kill(pid: u32, signal: SignalKind) -> io::Result<()> {
 ///
 /// # Errors
 ///
-/// `ESRCH` if the group is empty, and for 0 and 1, which would mean this process's group, and everyone.
-/// Otherwise as [`kill`].
+/// `ESRCH` if the group is empty, and for 0 and 1, which would mean this process's group, and
+/// everyone. Otherwise as [`kill`].
 pub fn kill_group(id: u32, signal: SignalKind) -> io::Result<()> {
     crate::sys::spawn::signal_group(id, signal.as_raw())
 }

@@ -10,8 +10,8 @@ use crate::net::{TcpStream, UnixStream};
 /// A standard stream for a child: a [`Stdio`], whatever converts into one, or one of this crate's
 /// streams or files, such as another child's `stdout`.
 ///
-/// One of this crate's streams is [shared](ByteStream::share) from then on, and made blocking for the
-/// child. Its other clones go on working.
+/// One of this crate's streams is [shared](ByteStream::share) from then on, and made blocking for
+/// the child. Its other clones go on working.
 pub trait IntoStdio {
     /// Converts it.
     ///

@@ -52,8 +52,8 @@ pub(crate) fn wait<F: Future>(future: F) -> F::Output {
     block(future, &Alarm::new(), || ())
 }
 
-/// For a thread that would otherwise [`wait`] for another thread: gives that one a few chances first,
-/// which is cheaper than being woken by it.
+/// For a thread that would otherwise [`wait`] for another thread: gives that one a few chances
+/// first, which is cheaper than being woken by it.
 pub(crate) fn try_for_a_moment<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     (0..YIELDS).find_map(|_| {
         std::thread::yield_now();

@@ -83,8 +83,9 @@ pub(crate) fn poll_spend_little(cx: &Context<'_>) -> Poll<()> {
     Poll::Pending
 }
 
-/// Polls one of several futures that share a task. If little of the budget is left it is lent a full
-/// one, so that its neighbours can neither starve it nor make it lose. What it spends still counts.
+/// Polls one of several futures that share a task. If little of the budget is left it is lent a
+/// full one, so that its neighbours can neither starve it nor make it lose. What it spends still
+/// counts.
 #[inline]
 pub(crate) fn lend<T>(poll: impl FnOnce() -> T) -> T {
     let left = LEFT.get();

@@ -1,8 +1,8 @@
 //! How many cores other threads leave to the workers.
 //!
 //! Spreading short tasks over a core that something else is using costs more in switches than it
-//! gains, so then one worker keeps them. The same goes for tasks that fight over one lock. Long tasks
-//! are spread regardless.
+//! gains, so then one worker keeps them. The same goes for tasks that fight over one lock. Long
+//! tasks are spread regardless.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
@@ -45,7 +45,8 @@ pub(super) fn has_room_for_awake() -> bool {
 pub(super) struct Census {
     cores: usize,
     samples: [usize; 8],
-    /// A limit on the workers, after they have got in each other's way, and the ticks that it has left.
+    /// A limit on the workers, after they have got in each other's way, and the ticks that it has
+    /// left.
     truce: Option<(usize, u32)>,
 }
 

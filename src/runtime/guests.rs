@@ -1,8 +1,9 @@
 //! Lets another executor's threads drive the loop while they are busy with many streams.
 //!
-//! Otherwise each wake-up crosses threads, and the loop thread competes with those that it wakes. So
-//! after waking a crowd it steps back. Once they have all been polled, the next read that must wait makes a
-//! turn. If that wakes nobody, it calls the loop thread back. If no turn is made, the loan runs out.
+//! Otherwise each wake-up crosses threads, and the loop thread competes with those that it wakes.
+//! So after waking a crowd it steps back. Once they have all been polled, the next read that must
+//! wait makes a turn. If that wakes nobody, it calls the loop thread back. If no turn is made, the
+//! loan runs out.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -40,8 +41,9 @@ pub(crate) fn arrive() {
     }
 }
 
-/// For a guest whose read must wait, with no lock held. It may run other tasks' wakers. One that has got
-/// bytes must not, since an executor may queue those tasks behind the work that it is about to do.
+/// For a guest whose read must wait, with no lock held. It may run other tasks' wakers. One that
+/// has got bytes must not, since an executor may queue those tasks behind the work that it is about
+/// to do.
 pub(crate) fn drive_if_due() {
     if !(IS_TURN_DUE.load(SeqCst) && IS_TURN_DUE.swap(false, SeqCst)) {
         return;

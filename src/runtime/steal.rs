@@ -45,7 +45,8 @@ pub(super) fn from_others(
         return Some(job);
     }
 
-    // Without a core of its own, this thread may be the very reason that the other is not getting on.
+    // Without a core of its own, this thread may be the very reason that the other is not getting
+    // on.
     if !crowding::has_room_for_awake() {
         let now = Instant::now();
         others.retain(|other| other.heartbeat.silence(now) >= LONG_LAP);

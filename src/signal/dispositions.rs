@@ -16,7 +16,8 @@ type Table = [Entry; LIMIT];
 static TABLE: Mutex<Table> = Mutex::new([Entry { ours: None, earlier: None }; LIMIT]);
 
 thread_local! {
-    /// Held across `fork`, so that the child has a settled table, and no signal until it has used it.
+    /// Held across `fork`, so that the child has a settled table, and no signal until it has used
+    /// it.
     static FORKING: Cell<Option<(MutexGuard<'static, Table>, Blocked)>> = const { Cell::new(None) };
 }
 

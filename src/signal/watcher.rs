@@ -57,14 +57,14 @@ impl Signal {
     ///
     /// # Errors
     ///
-    /// [`InvalidInput`](io::ErrorKind::InvalidInput), naming the signal, for `SIGKILL`, `SIGSTOP`, a
-    /// fault such as `SIGSEGV`, or a number that is no signal.
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput), naming the signal, for `SIGKILL`, `SIGSTOP`,
+    /// a fault such as `SIGSEGV`, or a number that is no signal.
     pub fn new(kind: SignalKind) -> io::Result<Self> {
         Self::start(kind, false)
     }
 
-    /// Watches for one delivery of `kind`, and then stops watching by itself, so that a second Ctrl-C
-    /// can end the process. From then on every [`recv`](Self::recv) succeeds at once.
+    /// Watches for one delivery of `kind`, and then stops watching by itself, so that a second
+    /// Ctrl-C can end the process. From then on every [`recv`](Self::recv) succeeds at once.
     ///
     /// # Errors
     ///

@@ -21,7 +21,8 @@ type Node = tree::Node<Task<()>>;
 ///
 /// Cancelling interrupts nothing by itself: work awaits [`cancelled`](Self::cancelled), asks
 /// [`is_cancelled`](Self::is_cancelled), or is wrapped in [`run`](Self::run). Clones are the same
-/// node. Dropping one cancels nothing, and a node leaves the tree once nobody holds it or one below it.
+/// node. Dropping one cancels nothing, and a node leaves the tree once nobody holds it or one below
+/// it.
 ///
 /// ```
 /// use uvtask::sync::{Cancelled, Context, Reason};
@@ -64,7 +65,8 @@ impl Context {
         Self { node: Node::new(None), deadline: None }
     }
 
-    /// A context that is cancelled with this one, for the same reason; at once, if this one has been.
+    /// A context that is cancelled with this one, for the same reason; at once, if this one has
+    /// been.
     pub fn child(&self) -> Self {
         Self { node: Node::new(Some(&self.node)), deadline: self.deadline.clone() }
     }
@@ -98,8 +100,8 @@ impl Context {
         Instant::now().checked_add(limit).map_or_else(|| self.child(), |at| self.with_deadline(at))
     }
 
-    /// A context for work that must outlive this one, such as cleaning up after it. It is a new root:
-    /// neither this one's cancellation nor its deadline reaches it.
+    /// A context for work that must outlive this one, such as cleaning up after it. It is a new
+    /// root: neither this one's cancellation nor its deadline reaches it.
     pub fn disown(&self) -> Self {
         Self::new()
     }
@@ -133,7 +135,8 @@ impl Context {
         self.deadline.as_ref().map(|deadline| deadline.at)
     }
 
-    /// How many contexts from this one down are in the tree and not cancelled. It helps to find a leak.
+    /// How many contexts from this one down are in the tree and not cancelled. It helps to find a
+    /// leak.
     pub fn count_alive(&self) -> usize {
         self.check_deadline();
         self.node.count_alive()
@@ -179,8 +182,9 @@ impl Context {
         .await
     }
 
-    /// Spawns the future that `work` makes from a [child](Self::child) of this context. The child is
-    /// cancelled with [`Reason::Cancel`] when the task ends, however it ends, and so is all below it.
+    /// Spawns the future that `work` makes from a [child](Self::child) of this context. The child
+    /// is cancelled with [`Reason::Cancel`] when the task ends, however it ends, and so is all
+    /// below it.
     ///
     /// # Panics
     ///

@@ -76,7 +76,8 @@ impl Semaphore {
         OwnedSemaphorePermit { semaphore: self, count: 1 }
     }
 
-    /// Like [`acquire_owned`](Self::acquire_owned), for `count` permits, and it takes its place in line in this call.
+    /// Like [`acquire_owned`](Self::acquire_owned), for `count` permits, and it takes its place in
+    /// line in this call.
     pub(crate) fn join_line(
         self: Arc<Self>,
         count: usize,

@@ -16,8 +16,8 @@ use crate::runtime::budget;
 
 /// Streams under keys, which give their items in turn. A stream that ends is removed.
 ///
-/// An item costs the same however many streams are idle. For streams that are not `Unpin`, or are of
-/// different types, use `Pin<Box<dyn Stream<Item = T> + Send>>`.
+/// An item costs the same however many streams are idle. For streams that are not `Unpin`, or are
+/// of different types, use `Pin<Box<dyn Stream<Item = T> + Send>>`.
 ///
 /// ```
 /// use uvtask::sync::{StreamMap, channel};

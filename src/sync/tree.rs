@@ -1,7 +1,7 @@
 //! The tree behind [`Context`](super::Context).
 //!
-//! A child keeps its parent alive, and leaves the parent's list when it is dropped, so the tree holds
-//! only what is in use. Each node has a lock of its own, and no two are held at once. Nothing
+//! A child keeps its parent alive, and leaves the parent's list when it is dropped, so the tree
+//! holds only what is in use. Each node has a lock of its own, and no two are held at once. Nothing
 //! recurses, since a chain can be very deep.
 
 use std::mem;
@@ -15,8 +15,9 @@ use crate::error::Reason;
 use crate::lock::OnceLock;
 use crate::waiters::Waiters;
 
-/// One cancellation, shared by the nodes that it reached. Its reason is set only once it has reached
-/// them all, and whoever finds it before then waits. So a subtree is seen to be cancelled all at once.
+/// One cancellation, shared by the nodes that it reached. Its reason is set only once it has
+/// reached them all, and whoever finds it before then waits. So a subtree is seen to be cancelled
+/// all at once.
 type Cause = Arc<OnceLock<Reason>>;
 
 /// A node can hold an alarm, `A`, until it is cancelled or dropped.
@@ -87,7 +88,8 @@ impl<A> Node<A> {
                 alarms.extend(state.alarm.take());
                 Ok(mem::take(&mut state.children))
             });
-            // An earlier cancellation works only downwards from here, so it never waits for this one.
+            // An earlier cancellation works only downwards from here, so it never waits for this
+            // one.
             marked.map_err(|earlier| _ = earlier.wait()).ok()
         };
         let Some(mut children) = mark(self) else { return false };

@@ -114,7 +114,8 @@ fn send_each(fd: BorrowedFd<'_>, datagrams: &[Datagram<'_>], flags: c_int) -> io
         header(ptr::from_mut(slice).cast(), name)
     };
     let mut headers: Vec<_> = slices.iter_mut().zip(&addresses).map(describe).collect();
-    // SAFETY: each header points to a slice and an address that outlive the call, which only reads them.
+    // SAFETY: each header points to a slice and an address that outlive the call, which only reads
+    // them.
     syscall(|| unsafe {
         libc::sendmmsg(fd.as_raw_fd(), headers.as_mut_ptr(), headers.len() as _, flags as _)
     })

@@ -18,7 +18,8 @@ pub(crate) fn open_cached(_path: &CStr) -> Option<OwnedFd> {
         how.flags = (libc::O_RDONLY | libc::O_CLOEXEC | libc::O_NONBLOCK | libc::O_NOCTTY) as u64;
         how.resolve = libc::RESOLVE_CACHED;
         let (path, size) = (_path.as_ptr(), size_of_val(&how));
-        // SAFETY: the path and the struct are valid for reading, and the call makes a new descriptor.
+        // SAFETY: the path and the struct are valid for reading, and the call makes a new
+        // descriptor.
         let opened = unsafe {
             descriptor::create(|| {
                 libc::syscall(libc::SYS_openat2, libc::AT_FDCWD, path, &raw const how, size)
@@ -35,15 +36,16 @@ pub(crate) fn regular_length(fd: BorrowedFd<'_>) -> Option<u64> {
     (stat.st_mode & libc::S_IFMT == libc::S_IFREG).then_some(stat.st_size as u64)
 }
 
-/// Reads what is in memory, from the file's position. 0 says nothing about the end of the file, since
-/// some kernels give it for data that is not cached.
+/// Reads what is in memory, from the file's position. 0 says nothing about the end of the file,
+/// since some kernels give it for data that is not cached.
 pub(crate) fn read_cached(fd: BorrowedFd<'_>, buffer: impl BufMut) -> usize {
     // SAFETY: the read initialises as many of those bytes as it says.
     unsafe { super::fill(buffer, |start, room| Ok(read_cached_to(fd, start, room, None))) }
         .unwrap_or(0)
 }
 
-/// Like [`read_cached`], for up to `limit` bytes of the spare capacity of `buffer`, from `offset` if given.
+/// Like [`read_cached`], for up to `limit` bytes of the spare capacity of `buffer`, from `offset`
+/// if given.
 pub(crate) fn append_cached(
     fd: BorrowedFd<'_>,
     buffer: &mut Vec<u8>,
@@ -79,7 +81,8 @@ unsafe fn read_cached_to(
     0
 }
 
-/// Moves what the non-blocking `to` has room for, inside the kernel. `None` means that these two cannot.
+/// Moves what the non-blocking `to` has room for, inside the kernel. `None` means that these two
+/// cannot.
 ///
 /// `uv_fs_sendfile` copies to a socket by hand, waits for room, and reports a hang-up as `EIO`.
 #[cfg_attr(not(target_os = "linux"), allow(unused_variables))]

@@ -1,5 +1,5 @@
-//! Linux's notices of changes in directories. `uv_fs_event_t` is not used, since it hides an overflow
-//! and does not say what kind of change it saw.
+//! Linux's notices of changes in directories. `uv_fs_event_t` is not used, since it hides an
+//! overflow and does not say what kind of change it saw.
 
 use std::ffi::{CStr, OsStr, c_int};
 use std::io;

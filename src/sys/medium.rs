@@ -18,11 +18,13 @@ pub(crate) enum Medium {
     Unix,
     /// A pipe or a terminal that is non-blocking.
     Pipe,
-    /// A non-blocking FIFO that may have had no writer yet. A read would give the end, so it polls first.
+    /// A non-blocking FIFO that may have had no writer yet. A read would give the end, so it polls
+    /// first.
     Fifo,
     /// A socket whose flags and options belong to others.
     ForeignSocket,
-    /// A terminal that may be blocking. Being ready promises no amount of room, so it is never written here.
+    /// A terminal that may be blocking. Being ready promises no amount of room, so it is never
+    /// written here.
     ForeignTerminal,
     /// Anything else that can be polled. It may be blocking, so each call polls first.
     ForeignPipe,
@@ -144,7 +146,8 @@ impl Medium {
         self == Self::Tcp && socket::is_disconnected(fd)
     }
 
-    /// How many written bytes could still be lost. Anything but TCP has delivered what it has taken.
+    /// How many written bytes could still be lost. Anything but TCP has delivered what it has
+    /// taken.
     pub(crate) fn unacknowledged(self, fd: BorrowedFd<'_>, is_half_closed: bool) -> usize {
         if self == Self::Tcp { socket::unacknowledged(fd, is_half_closed) } else { 0 }
     }

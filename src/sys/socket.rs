@@ -94,7 +94,8 @@ pub(crate) fn is_disconnected(fd: BorrowedFd<'_>) -> bool {
     SockRef::from(&fd).peer_addr().is_err()
 }
 
-/// Empties the queue that options such as `IP_RECVERR` fill, which keeps a socket reported as ready.
+/// Empties the queue that options such as `IP_RECVERR` fill, which keeps a socket reported as
+/// ready.
 pub(crate) fn discard_error_queue(_fd: BorrowedFd<'_>) {
     #[cfg(target_os = "linux")]
     // SAFETY: the temporary is valid for writing.

@@ -1,4 +1,5 @@
-//! What std's `Command` lacks: a new session, extra descriptors, any signal, and a way to hear of exit.
+//! What std's `Command` lacks: a new session, extra descriptors, any signal, and a way to hear of
+//! exit.
 
 use std::collections::BTreeMap;
 use std::ffi::c_int;
@@ -37,8 +38,8 @@ struct Move {
     /// No target has its number, so that no move overwrites it.
     source: OwnedFd,
     target: RawFd,
-    /// std reports a failed `exec` through a descriptor of its own, which must not be overwritten. So
-    /// the target's number is kept taken while std opens that, and the child checks that it was.
+    /// std reports a failed `exec` through a descriptor of its own, which must not be overwritten.
+    /// So the target's number is kept taken while std opens that, and the child checks that it was.
     occupant: Option<Identity>,
     _filler: OwnedFd,
 }

@@ -18,7 +18,8 @@ impl Modes {
         Ok(Self(modes))
     }
 
-    /// Keys come one by one, unechoed and uninterpreted. Output is untouched too unless it `is_text`.
+    /// Keys come one by one, unechoed and uninterpreted. Output is untouched too unless it
+    /// `is_text`.
     pub(crate) fn raw(mut self, is_text: bool) -> Self {
         let output = self.0.c_oflag;
         // SAFETY: it only changes the struct.

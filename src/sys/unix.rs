@@ -1,4 +1,5 @@
-//! What only Unix sockets have: descriptors that travel with the bytes, credentials, abstract names.
+//! What only Unix sockets have: descriptors that travel with the bytes, credentials, abstract
+//! names.
 
 use std::collections::VecDeque;
 use std::ffi::c_int;
@@ -100,8 +101,8 @@ pub(crate) fn send_with(
 
     let mut control: Control = [0; _];
     let mut part = libc::iovec { iov_base: bytes.as_ptr().cast_mut().cast(), iov_len: bytes.len() };
-    // SAFETY: the control buffer has room for one message with one descriptor, and nothing writes to
-    // the bytes.
+    // SAFETY: the control buffer has room for one message with one descriptor, and nothing writes
+    // to the bytes.
     let sent = unsafe {
         let header = message(&mut part, &raw mut control, libc::CMSG_SPACE(SIZE) as usize);
         let rights = libc::CMSG_FIRSTHDR(&raw const header);

@@ -14,7 +14,8 @@ pub const MAX_TITLE_LEN: usize = 15;
 
 /// The kernel's name for this process, as in `/proc/self/comm`.
 ///
-/// Until [`set_title`] is called, it is the first [`MAX_TITLE_LEN`] bytes of the program's file name.
+/// Until [`set_title`] is called, it is the first [`MAX_TITLE_LEN`] bytes of the program's file
+/// name.
 ///
 /// # Errors
 ///

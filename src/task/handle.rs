@@ -71,8 +71,8 @@ impl<T> Task<T> {
     /// Blocks this thread until the task is done, and returns its result.
     ///
     /// It works on any thread. Inside a task, a spare thread takes the worker's place at once. No
-    /// other task runs on this thread meanwhile, so locks may be held across it; but it may drive the
-    /// event loop, and so call other executors' wakers.
+    /// other task runs on this thread meanwhile, so locks may be held across it; but it may drive
+    /// the event loop, and so call other executors' wakers.
     ///
     /// # Panics
     ///
@@ -147,7 +147,8 @@ impl<T: Send + 'static> Task<T> {
     ///
     /// `f` runs on a worker, at this task's priority: never inside this call, and never on the
     /// thread that resolves a promise or under the loop's lock. A panic skips `f` and carries
-    /// through. Dropping the new task does what dropping this one would; cancelling it cancels both.
+    /// through. Dropping the new task does what dropping this one would; cancelling it cancels
+    /// both.
     ///
     /// ```
     /// let length = uvtask::spawn(async { "four" }).map(str::len);

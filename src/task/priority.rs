@@ -2,7 +2,8 @@
 
 use crate::runtime::job::MAX_LEVEL;
 
-/// A task's rank in the queue, which holds for its whole life. See [`spawn_with`](crate::spawn_with).
+/// A task's rank in the queue, which holds for its whole life. See
+/// [`spawn_with`](crate::spawn_with).
 ///
 /// A worker always takes a task of the highest level that is ready, and within a level the one
 /// that it has had longest. Nothing is preempted, and a level that is always ready starves those

@@ -11,7 +11,8 @@ use crate::runtime::local::{Membership, Queue};
 use crate::runtime::roll::Enrolment;
 use crate::runtime::{self, blocking, cell, inline, thread, worker};
 
-/// Calls `$start` with `$future`, boxed if it is large: each move on the way to its cell may copy it on the stack.
+/// Calls `$start` with `$future`, boxed if it is large: each move on the way to its cell may copy
+/// it on the stack.
 macro_rules! boxing_if_large {
     ($future:ident: $F:ty, $start:ident $(, $argument:expr)?) => {
         if const { size_of::<$F>() > 4096 } {
@@ -104,7 +105,8 @@ impl Drop for EndsThread {
 /// # Panics
 ///
 /// On one of uvtask's own threads, which would never run it, unless that thread is in `block_on`;
-/// the task then lasts until that call returns. Also in a child forked after the runtime's first use.
+/// the task then lasts until that call returns. Also in a child forked after the runtime's first
+/// use.
 ///
 /// ```
 /// let count = std::rc::Rc::new(std::cell::Cell::new(0));
@@ -146,8 +148,8 @@ impl Companion for Membership {
 /// Runs `work` on the blocking pool, where it may block without holding up any task.
 ///
 /// The pool grows to [a cap](crate::Config::max_blocking_threads) and then queues jobs in order.
-/// Dropping the task detaches it. Cancelling it skips a job that has not started, when its turn comes; one that has can
-/// ask [`is_cancelled`](crate::is_cancelled). A job does not hold up exit.
+/// Dropping the task detaches it. Cancelling it skips a job that has not started, when its turn
+/// comes; one that has can ask [`is_cancelled`](crate::is_cancelled). A job does not hold up exit.
 ///
 /// If the pool has no thread and cannot start one, the error hook hears, and a worker runs the job.
 ///

@@ -24,8 +24,9 @@ static EPOCH: LazyLock<Instant> = LazyLock::new(|| {
     now.checked_sub(Duration::from_secs(10 * 365 * 86_400)).unwrap_or(now)
 });
 
-/// Each thread arms its timers in one of these, so that workers do not share a lock. Expiring many timers
-/// holds one for longer than a [`BriefLock`] likes, but arming and cancelling are far more common.
+/// Each thread arms its timers in one of these, so that workers do not share a lock. Expiring many
+/// timers holds one for longer than a [`BriefLock`] likes, but arming and cancelling are far more
+/// common.
 static WHEELS: [Shard; 8] = [const { Shard(BriefLock::new(Wheel::new())) }; _];
 
 #[repr(align(128))]
@@ -44,11 +45,11 @@ fn wheel(number: NonZeroU8) -> Locked<'static, Wheel<Waker>> {
     WHEELS[usize::from(number.get() - 1)].0.lock()
 }
 
-/// The clock rings no later than this. Cancelling a timer leaves it set, which saves a system call each time
-/// and costs one idle ring.
+/// The clock rings no later than this. Cancelling a timer leaves it set, which saves a system call
+/// each time and costs one idle ring.
 ///
-/// A ring clears it before it locks the wheels, and a new timer looks at it after locking its own. So either
-/// the ring sees the timer, or the timer sees that it must set the clock.
+/// A ring clears it before it locks the wheels, and a new timer looks at it after locking its own.
+/// So either the ring sees the timer, or the timer sees that it must set the clock.
 static SET_FOR: AtomicU64 = AtomicU64::new(Time::NEVER.0);
 
 /// Held to change [`SET_FOR`] and the clock, so that the last setting is for the earliest deadline.
@@ -131,7 +132,8 @@ impl Clock {
 /// The clock's promise.
 struct Ring;
 
-/// Wakes the timers that are due, in order, and says how long it is until the next. [`SETTING`] must be held.
+/// Wakes the timers that are due, in order, and says how long it is until the next. [`SETTING`]
+/// must be held.
 fn expire(held: &Held) -> Option<Duration> {
     SET_FOR.store(Time::NEVER.0, Relaxed);
     let (now, mut due, mut next) = (Time::now(), Vec::new(), Time::NEVER);

@@ -26,7 +26,8 @@ pub fn sleep_until(deadline: Instant) -> Sleep {
     Sleep::until(Time::of(deadline))
 }
 
-/// The future of [`sleep`] and [`sleep_until`]. Once it has ended, awaiting it again ends at once, until it is reset.
+/// The future of [`sleep`] and [`sleep_until`]. Once it has ended, awaiting it again ends at once,
+/// until it is reset.
 ///
 /// # Panics
 ///

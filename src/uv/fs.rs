@@ -98,7 +98,8 @@ calls! {
     opendir(path: &CStr) -> Directory = uv_fs_opendir, directory;
 }
 
-// The readers of results. Each needs a request of its own kind that has succeeded, and reads it once.
+// The readers of results. Each needs a request of its own kind that has succeeded, and reads it
+// once.
 
 unsafe fn nothing(_: &uv_fs_t) {}
 
@@ -214,7 +215,8 @@ pub(crate) struct Directory(NonNull<uv_dir_t>);
 unsafe impl Send for Directory {}
 
 impl Directory {
-    /// The next `count` names, or fewer at the end, each with its `S_IF*` type if the directory has it.
+    /// The next `count` names, or fewer at the end, each with its `S_IF*` type if the directory has
+    /// it.
     pub(crate) fn read(
         &mut self,
         count: usize,

@@ -132,8 +132,8 @@ impl<K: Kind> Handle<K> {
 
     /// A handle for a duplicate of `fd`, with its flags as they are.
     ///
-    /// libuv makes the file that it is given non-blocking, for everyone who shares it. So it is given
-    /// a stand-in, whose number then goes to the duplicate.
+    /// libuv makes the file that it is given non-blocking, for everyone who shares it. So it is
+    /// given a stand-in, whose number then goes to the duplicate.
     pub(super) fn keeping_flags(
         event_loop: &'static Loop,
         fd: BorrowedFd<'_>,

@@ -104,7 +104,8 @@ impl<P: Readable> Stream<P> {
         Self(Either::Pipe(Handle::new(event_loop, Some(fd), StreamKind::new(promise))))
     }
 
-    /// A duplicate of `fd`, whose flags are left alone. Since it may block, do not [`write`](Self::write).
+    /// A duplicate of `fd`, whose flags are left alone. Since it may block, do not
+    /// [`write`](Self::write).
     pub(crate) fn foreign(
         event_loop: &'static Loop,
         fd: BorrowedFd<'_>,

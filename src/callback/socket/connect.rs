@@ -7,8 +7,8 @@ use super::Socket;
 use crate::callback::{Handle, when};
 use crate::net::{TcpStream, ToSocketAddrs, UnixStream};
 
-/// Connects as [`TcpStream::connect`] does, and gives `callback` the socket or the error. Clearing the handle
-/// abandons that.
+/// Connects as [`TcpStream::connect`] does, and gives `callback` the socket or the error. Clearing
+/// the handle abandons that.
 #[track_caller]
 pub fn connect(
     address: impl ToSocketAddrs,

@@ -15,8 +15,9 @@ pub(super) struct Idle {
 }
 
 impl Socket {
-    /// Emits [`timeout`](Self::on_timeout) whenever nothing has been read or written for `limit`: once, until
-    /// something is again. Zero switches that off. It does not keep [`run`](crate::callback::run) going.
+    /// Emits [`timeout`](Self::on_timeout) whenever nothing has been read or written for `limit`:
+    /// once, until something is again. Zero switches that off. It does not keep
+    /// [`run`](crate::callback::run) going.
     pub fn set_timeout(&self, limit: Duration) -> &Self {
         let socket = self.clone();
         let check = move |timer: &Handle| {

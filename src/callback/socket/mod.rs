@@ -24,8 +24,8 @@ use crate::net::{AnyStream, TcpStream, UnixStream};
 /// A byte stream with Node's events: a connection, a pipe or a standard stream.
 ///
 /// It starts paused, and flows from [`on_data`](Self::on_data), [`pipe`](Self::pipe) or
-/// [`resume`](Self::resume). It is destroyed by an error, or once both sides have ended. Clones are the same
-/// socket; dropping them does not close it.
+/// [`resume`](Self::resume). It is destroyed by an error, or once both sides have ended. Clones are
+/// the same socket; dropping them does not close it.
 #[derive(Clone)]
 pub struct Socket(Rc<Shared>);
 
@@ -84,7 +84,8 @@ impl Socket {
         self.0.transport.borrow().as_ref().map(|transport| ByteStream::clone(transport))
     }
 
-    /// Calls `handler` with the bytes as they come. Unless the socket has been paused, this starts the flow.
+    /// Calls `handler` with the bytes as they come. Unless the socket has been paused, this starts
+    /// the flow.
     pub fn on_data(&self, handler: impl FnMut(&Self, Bytes) + 'static) -> &Self {
         self.0.events.data.set(handler);
         self.flow_unless_paused();
@@ -97,7 +98,8 @@ impl Socket {
         self
     }
 
-    /// Calls `handler` when all is in the kernel, after a [`write`](Self::write) has returned `false`.
+    /// Calls `handler` when all is in the kernel, after a [`write`](Self::write) has returned
+    /// `false`.
     pub fn on_drain(&self, mut handler: impl FnMut(&Self) + 'static) -> &Self {
         self.0.events.drain.set(move |socket, ()| handler(socket));
         self
@@ -115,7 +117,8 @@ impl Socket {
         self
     }
 
-    /// Calls `handler` with the error that has destroyed the socket. Without one, that ends [`run`](super::run).
+    /// Calls `handler` with the error that has destroyed the socket. Without one, that ends
+    /// [`run`](super::run).
     pub fn on_error(&self, handler: impl FnOnce(&Self, io::Error) + 'static) -> &Self {
         self.0.events.error.set_once(handler);
         self
@@ -141,7 +144,8 @@ impl Socket {
         self
     }
 
-    /// Lets [`run`](super::run) return while this waits for input. Unfinished writes still hold it up.
+    /// Lets [`run`](super::run) return while this waits for input. Unfinished writes still hold it
+    /// up.
     pub fn unref(&self) -> &Self {
         self.0.is_ref.set(false);
         self.update_ref();
@@ -155,9 +159,9 @@ impl Socket {
         self
     }
 
-    /// Closes it as [`ByteStream::close`] does, so bytes that are in the kernel are still delivered; call
-    /// [`drain`](crate::drain) before exit to be sure of that. If others are queued they are lost, and a
-    /// TCP peer sees a reset.
+    /// Closes it as [`ByteStream::close`] does, so bytes that are in the kernel are still
+    /// delivered; call [`drain`](crate::drain) before exit to be sure of that. If others are queued
+    /// they are lost, and a TCP peer sees a reset.
     pub fn destroy(&self) {
         self.destroy_as(None, false);
     }
@@ -216,8 +220,9 @@ impl Socket {
         }
     }
 
-    /// Takes the stream back, to go on with futures. No byte is lost either way, and writes and an `end` that
-    /// were made go out. The socket counts as destroyed: it emits `close`, and its server no longer waits for it.
+    /// Takes the stream back, to go on with futures. No byte is lost either way, and writes and an
+    /// `end` that were made go out. The socket counts as destroyed: it emits `close`, and its
+    /// server no longer waits for it.
     ///
     /// # Errors
     ///

@@ -1,7 +1,7 @@
 //! A socket's input: flowing, pausing, piping, and its end.
 //!
-//! One activity reads for as long as the socket lives. A wait loses nothing, so to change what it waits for, it is
-//! simply started again.
+//! One activity reads for as long as the socket lives. A wait loses nothing, so to change what it
+//! waits for, it is simply started again.
 
 use std::cell::{Cell, RefCell};
 use std::future::pending;
@@ -76,10 +76,11 @@ impl Socket {
         self.0.reading.flow.get() == Flow::Paused
     }
 
-    /// Writes all that comes to `target`, pausing whenever that is full, and then ends it. It gives `target`
-    /// back, for the next `pipe`. Standard output and error are never ended.
+    /// Writes all that comes to `target`, pausing whenever that is full, and then ends it. It gives
+    /// `target` back, for the next `pipe`. Standard output and error are never ended.
     ///
-    /// As in Node, an error on one does not destroy the other. A target that is destroyed is unpiped.
+    /// As in Node, an error on one does not destroy the other. A target that is destroyed is
+    /// unpiped.
     pub fn pipe<'a>(&self, target: &'a Self) -> &'a Self {
         self.add_pipe(target, !target.stream().is_some_and(|stream| stream.is_standard()))
     }

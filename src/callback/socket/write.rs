@@ -54,17 +54,19 @@ impl Writing {
 
 /// Writing.
 impl Socket {
-    /// Sends `data`, and says whether there is room for more. After `false`, which comes once 64 KiB are queued,
-    /// wait for [`drain`](Self::on_drain); with 64 MiB queued, the socket fails with `ENOBUFS`.
+    /// Sends `data`, and says whether there is room for more. After `false`, which comes once
+    /// 64 KiB are queued, wait for [`drain`](Self::on_drain); with 64 MiB queued, the socket fails
+    /// with `ENOBUFS`.
     ///
-    /// A failure, or a write after [`end`](Self::end), destroys the socket with an error. A write to one that has
-    /// been destroyed does nothing.
+    /// A failure, or a write after [`end`](Self::end), destroys the socket with an error. A write
+    /// to one that has been destroyed does nothing.
     #[inline]
     pub fn write(&self, data: impl IntoBytes) -> bool {
         self.write_as(data, None)
     }
 
-    /// Like [`write`](Self::write), and tells `callback` when `data` is in the kernel, or why it never will be.
+    /// Like [`write`](Self::write), and tells `callback` when `data` is in the kernel, or why it
+    /// never will be.
     pub fn write_then(
         &self,
         data: impl IntoBytes,

@@ -24,10 +24,10 @@ use crate::task::{Task, spawn_inline};
 
 /// An open file. Clones share it and its position, and dropping the last one closes it.
 ///
-/// Its calls run one at a time, in the order in which they were made; a read counts as made when it is
-/// first polled. Only [`read_at`](Self::read_at), [`write_at`](Self::write_at) and
-/// [`send_to`](Self::send_to) run beside the rest. Nothing is kept back, so there is no `flush`. Errors are
-/// the system's own, with no path.
+/// Its calls run one at a time, in the order in which they were made; a read counts as made when it
+/// is first polled. Only [`read_at`](Self::read_at), [`write_at`](Self::write_at) and
+/// [`send_to`](Self::send_to) run beside the rest. Nothing is kept back, so there is no `flush`.
+/// Errors are the system's own, with no path.
 ///
 /// ```
 /// use std::io::SeekFrom;
@@ -49,10 +49,11 @@ struct Shared {
     file: std::fs::File,
     /// It has one permit.
     turns: Arc<Semaphore>,
-    /// Each positional call holds one of its [`ALL_POSITIONAL`] permits, and `close` takes them all.
+    /// Each positional call holds one of its [`ALL_POSITIONAL`] permits, and `close` takes them
+    /// all.
     positional: Arc<Semaphore>,
-    /// Bytes before the kernel's position that nobody has taken. Only the holder of the turn waits for
-    /// its lock. A reader may try it, and use it if there are no `claims`.
+    /// Bytes before the kernel's position that nobody has taken. Only the holder of the turn waits
+    /// for its lock. A reader may try it, and use it if there are no `claims`.
     ahead: BriefLock<Buffer>,
     /// How many calls have the turn, or are in line for it.
     claims: AtomicUsize,
@@ -161,8 +162,8 @@ impl Shared {
         if self.is_closed.load(SeqCst) { Err(closed("file")) } else { Ok(self.file.as_fd()) }
     }
 
-    /// Moves the kernel's position back to the caller's, for the holder of the turn. What cannot seek, as
-    /// a FIFO or a terminal, has no position to be wrong.
+    /// Moves the kernel's position back to the caller's, for the holder of the turn. What cannot
+    /// seek, as a FIFO or a terminal, has no position to be wrong.
     fn unread(&self) {
         let mut ahead = self.ahead.lock();
         if !ahead.is_empty() && (&self.file).seek(SeekFrom::Current(-(ahead.len() as i64))).is_ok()
@@ -178,8 +179,8 @@ impl From<std::fs::File> for File {
     }
 }
 
-/// Unless a call is under way, this gives back what has been read ahead, so that the descriptor's position
-/// is the file's. After [`File::close`], its number stands for `/dev/null`.
+/// Unless a call is under way, this gives back what has been read ahead, so that the descriptor's
+/// position is the file's. After [`File::close`], its number stands for `/dev/null`.
 impl AsFd for File {
     fn as_fd(&self) -> BorrowedFd<'_> {
         if let Some(_turn) = self.0.fd().ok().and_then(|_| self.0.turns.try_acquire()) {

@@ -62,7 +62,8 @@ impl PolledFile {
     /// Gives the new position, if a seek was under way.
     pub(crate) fn poll_seek(&mut self, cx: &mut Context<'_>) -> Poll<io::Result<Option<u64>>> {
         let outcome = ready!(poll_request(&mut self.seeking, cx));
-        // One that has been read or written past was given up, so its failure must not stop the next.
+        // One that has been read or written past was given up, so its failure must not stop the
+        // next.
         let is_wanted = self.target.take().is_some();
         Poll::Ready(if is_wanted { outcome } else { Ok(outcome.unwrap_or_default()) })
     }

@@ -18,8 +18,8 @@ use crate::sys::medium::{Medium, write_all_blocking};
 use crate::task::Task;
 use crate::uv::fs;
 
-/// Reading and writing at an offset. These leave the file's position alone, and any number run at once, in
-/// no set order with each other or the rest.
+/// Reading and writing at an offset. These leave the file's position alone, and any number run at
+/// once, in no set order with each other or the rest.
 impl File {
     /// Reads `length` bytes from `offset`, or fewer if the file ends.
     ///
@@ -37,7 +37,8 @@ impl File {
         self.beside(Effect::Looks, move |_, fd| read_up_to(fd, length, Some(offset)))
     }
 
-    /// Writes all of `data` at `offset`. In a file that was opened to append, Linux writes at the end.
+    /// Writes all of `data` at `offset`. In a file that was opened to append, Linux writes at the
+    /// end.
     ///
     /// # Errors
     ///
@@ -52,7 +53,8 @@ impl File {
     }
 
     /// Writes `length` bytes from `offset` to `stream`, with `sendfile` where the system can. It
-    /// takes its turn among the stream's writes. Gives the count, which is less only if the file ends.
+    /// takes its turn among the stream's writes. Gives the count, which is less only if the file
+    /// ends.
     ///
     /// # Errors
     ///
@@ -122,7 +124,8 @@ enum Stop {
     Paused,
 }
 
-/// Sends until the target is full, or for a while. It blocks for the disk, and for no peer but a foreign terminal.
+/// Sends until the target is full, or for a while. It blocks for the disk, and for no peer but a
+/// foreign terminal.
 fn send_some(
     from: BorrowedFd<'_>,
     to: (BorrowedFd<'_>, Medium),

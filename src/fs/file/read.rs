@@ -1,4 +1,5 @@
-//! A [`File`]'s sequential reads. What has been read belongs to the file, so a dropped wait loses nothing.
+//! A [`File`]'s sequential reads. What has been read belongs to the file, so a dropped wait loses
+//! nothing.
 
 use std::io;
 use std::sync::Arc;
@@ -22,8 +23,9 @@ pub(super) const MOST_AT_ONCE: usize = 2 << 20;
 
 /// Reading.
 ///
-/// Each of these is a wait, which is safe to drop, and an error consumes nothing. Cached data is read on
-/// the calling thread. The end of the file is not final: a later read gets what has been added.
+/// Each of these is a wait, which is safe to drop, and an error consumes nothing. Cached data is
+/// read on the calling thread. The end of the file is not final: a later read gets what has been
+/// added.
 impl File {
     /// Reads some bytes into `buffer`. Gives 0 at the end of the file, and if `buffer` is empty.
     ///
@@ -80,13 +82,14 @@ impl File {
         .await
     }
 
-    /// Reads a line of at most `max` bytes, and gives it without its `\n` or `\r\n`. The last line needs no
-    /// ending. Gives `None` at the end of the file.
+    /// Reads a line of at most `max` bytes, and gives it without its `\n` or `\r\n`. The last line
+    /// needs no ending. Gives `None` at the end of the file.
     ///
     /// # Errors
     ///
-    /// [`InvalidData`](io::ErrorKind::InvalidData) if the line is longer than `max` or is not UTF-8. It stays
-    /// unread, for [`read_until`](Self::read_until) or [`read`](Self::read). Otherwise as that.
+    /// [`InvalidData`](io::ErrorKind::InvalidData) if the line is longer than `max` or is not
+    /// UTF-8. It stays unread, for [`read_until`](Self::read_until) or [`read`](Self::read).
+    /// Otherwise as that.
     ///
     /// # Cancel safety
     ///
@@ -100,8 +103,8 @@ impl File {
         .await
     }
 
-    /// Reads through the next `delimiter`, and gives at most `max` bytes, that one included. The last piece
-    /// may lack it. Gives `None` at the end of the file.
+    /// Reads through the next `delimiter`, and gives at most `max` bytes, that one included. The
+    /// last piece may lack it. Gives `None` at the end of the file.
     ///
     /// # Errors
     ///
@@ -146,7 +149,8 @@ impl File {
     ///
     /// # Errors
     ///
-    /// [`InvalidData`](io::ErrorKind::InvalidData) if it is not UTF-8. Otherwise as [`read`](Self::read).
+    /// [`InvalidData`](io::ErrorKind::InvalidData) if it is not UTF-8. Otherwise as
+    /// [`read`](Self::read).
     ///
     /// # Cancel safety
     ///
@@ -210,8 +214,8 @@ impl File {
         Ok(turn)
     }
 
-    /// Reads ahead once, and says whether that found the end. The turn goes along, since the read outlives
-    /// a wait that is dropped.
+    /// Reads ahead once, and says whether that found the end. The turn goes along, since the read
+    /// outlives a wait that is dropped.
     fn read_on_pool(&self, turn: Turn, wanted: usize) -> task::Task<io::Result<(Turn, bool)>> {
         let shared = Arc::clone(&self.0);
         pool::run(Effect::Looks, move || {
@@ -234,7 +238,8 @@ impl Shared {
         Ok(())
     }
 
-    /// Gives the holder of the turn bytes that have been read ahead or are cached, if there are any.
+    /// Gives the holder of the turn bytes that have been read ahead or are cached, if there are
+    /// any.
     fn read_at_once(&self, buffer: impl BufMut) -> io::Result<Option<usize>> {
         let mut ahead = self.ahead.lock();
         if !ahead.is_empty() || !buffer.has_remaining_mut() {

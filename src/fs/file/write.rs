@@ -15,8 +15,8 @@ use crate::uv::fs;
 
 /// Writing, and other requests.
 ///
-/// Each starts at once, behind the calls that were made before. One that changes something runs on if its
-/// task is dropped. All fail once the file is closed.
+/// Each starts at once, behind the calls that were made before. One that changes something runs on
+/// if its task is dropped. All fail once the file is closed.
 impl File {
     /// Writes all of `data` at the file's position. The task ends once it is in the kernel.
     ///
@@ -111,7 +111,8 @@ impl File {
         self.in_turn(Changes, move |shared| sys::file::set_times_of(shared.fd()?, times.0))
     }
 
-    /// Closes the file for all its clones, once the calls before this one, positional ones too, have ended.
+    /// Closes the file for all its clones, once the calls before this one, positional ones too,
+    /// have ended.
     ///
     /// # Errors
     ///

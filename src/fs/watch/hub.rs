@@ -1,4 +1,5 @@
-//! The process's one inotify instance, and who hears of each directory. A user may have only 128 instances.
+//! The process's one inotify instance, and who hears of each directory. A user may have only 128
+//! instances.
 
 use std::collections::HashMap;
 use std::ffi::{OsString, c_int};

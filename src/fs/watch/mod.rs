@@ -26,9 +26,9 @@ const DEFAULT_PERIOD: Duration = Duration::from_millis(100);
 
 /// Starts watching the file or directory at `path`. Once the task has ended, no change is missed.
 ///
-/// It is the path that is watched, not the file that is there now. So it goes on when an editor saves by
-/// renaming, when a link on the way is changed, and when the file or its directory is removed and comes
-/// back. Only polling notices the renaming of a directory two or more levels up.
+/// It is the path that is watched, not the file that is there now. So it goes on when an editor
+/// saves by renaming, when a link on the way is changed, and when the file or its directory is
+/// removed and comes back. Only polling notices the renaming of a directory two or more levels up.
 ///
 /// For a directory it reports the entries too.
 ///
@@ -43,8 +43,8 @@ const DEFAULT_PERIOD: Duration = Duration::from_millis(100);
 ///
 /// # Errors
 ///
-/// If `path` does not exist or may not be read. `ENOSPC` at the system's limit on watched directories,
-/// `fs.inotify.max_user_watches`.
+/// If `path` does not exist or may not be read. `ENOSPC` at the system's limit on watched
+/// directories, `fs.inotify.max_user_watches`.
 pub fn watch(path: impl AsRef<Path>) -> Task<io::Result<Watcher>> {
     WatchOptions::new().watch(path)
 }
@@ -62,15 +62,17 @@ impl WatchOptions {
         Self::default()
     }
 
-    /// Watches all below a directory, also what is added later. Links are not followed, and directories that
-    /// may not be read are passed over. An entry of a new directory may be reported as created twice.
+    /// Watches all below a directory, also what is added later. Links are not followed, and
+    /// directories that may not be read are passed over. An entry of a new directory may be
+    /// reported as created twice.
     pub fn recursive(&mut self, is_recursive: bool) -> &mut Self {
         self.is_recursive = is_recursive;
         self
     }
 
-    /// Compares metadata each `period`, instead of relying on the system's notices, which network file
-    /// systems do not give. Changes within one period are seen as one, or, if they cancel out, not at all.
+    /// Compares metadata each `period`, instead of relying on the system's notices, which network
+    /// file systems do not give. Changes within one period are seen as one, or, if they cancel out,
+    /// not at all.
     pub fn poll_every(&mut self, period: Duration) -> &mut Self {
         self.period = Some(period);
         self
@@ -112,11 +114,14 @@ pub struct Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum EventKind {
-    /// Something has come to be there. In a directory, it may have replaced something, as a save by rename does.
+    /// Something has come to be there. In a directory, it may have replaced something, as a save by
+    /// rename does.
     Created,
-    /// Its contents or metadata changed, or the watched path itself was replaced. One save may give several.
+    /// Its contents or metadata changed, or the watched path itself was replaced. One save may give
+    /// several.
     Modified,
-    /// It has gone. If it is a directory that was moved away, its entries may not be reported one by one.
+    /// It has gone. If it is a directory that was moved away, its entries may not be reported one
+    /// by one.
     Removed,
     /// Changes came faster than they were received, and some are lost. Look at everything again.
     Overflow,
@@ -137,8 +142,8 @@ impl Watcher {
     ///
     /// # Errors
     ///
-    /// If something new cannot be watched; the rest of the watch goes on. It ends only if the path has gone
-    /// and the directory above may not be read, and later calls then give
+    /// If something new cannot be watched; the rest of the watch goes on. It ends only if the path
+    /// has gone and the directory above may not be read, and later calls then give
     /// [`NotConnected`](io::ErrorKind::NotConnected).
     ///
     /// # Cancel safety

@@ -1,7 +1,7 @@
 //! Watching by the system's notices, which are about directories.
 //!
-//! The watched path is followed through the directory above it, so that it can be replaced. So is each link on
-//! the way to it, and the first step that is missing.
+//! The watched path is followed through the directory above it, so that it can be replaced. So is
+//! each link on the way to it, and the first step that is missing.
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -210,7 +210,8 @@ impl Cover {
             }
             let entry: PathBuf = reached.join(step).components().collect();
             let is_directory = || fs::symlink_metadata(&entry).is_ok_and(|found| found.is_dir());
-            // A directory that is in use says nothing of its own removal, but the one above it does.
+            // A directory that is in use says nothing of its own removal, but the one above it
+            // does.
             if steps.len() <= 1 || !is_directory() {
                 let anchored = self.anchor((entry.clone(), steps.is_empty()), &mut earlier);
                 anchored.inspect_err(|_| self.anchors.append(&mut earlier))?;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use super::{Subject, join};
 
 impl Subject {
-    /// Goes through the directory `start`, and those below it if the watch is recursive. Each is given to
-    /// `enter` before it is listed.
+    /// Goes through the directory `start`, and those below it if the watch is recursive. Each is
+    /// given to `enter` before it is listed.
     pub(super) fn walk(
         &self,
         start: &Path,

@@ -48,7 +48,8 @@ struct Shared {
 pub enum TtyMode {
     /// As it was found: usually whole lines, with echo and editing.
     Normal,
-    /// Each key comes at once and is not echoed, and Ctrl-C is a byte. `\n` still starts a new line.
+    /// Each key comes at once and is not echoed, and Ctrl-C is a byte. `\n` still starts a new
+    /// line.
     Raw,
     /// Like `Raw`, and output is untouched too.
     Binary,
@@ -94,8 +95,8 @@ impl Tty {
         Self::new(file.map_err(|error| explained(error, format_args!("open /dev/tty")))?)
     }
 
-    /// Sets the mode, for everyone who uses the terminal. With several `Tty`s of one terminal, it is
-    /// normal again once all of them are.
+    /// Sets the mode, for everyone who uses the terminal. With several `Tty`s of one terminal, it
+    /// is normal again once all of them are.
     ///
     /// # Errors
     ///

@@ -36,7 +36,8 @@ impl UdpOptions {
         Self { reuseaddr: on, ..self }
     }
 
-    /// Lets several sockets that all set this bind one address. Linux shares the senders among them.
+    /// Lets several sockets that all set this bind one address. Linux shares the senders among
+    /// them.
     pub fn reuseport(self, on: bool) -> Self {
         Self { reuseport: on, ..self }
     }

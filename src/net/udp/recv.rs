@@ -13,9 +13,9 @@ impl UdpSocket {
     /// # Errors
     ///
     /// `EMSGSIZE`, as [`error_name`](crate::error_name) tells, if it is longer than `buffer`; it is
-    /// then gone. On a connected socket, an ICMP
-    /// error such as [`ConnectionRefused`](io::ErrorKind::ConnectionRefused). The socket stays usable
-    /// after both. Also if it is closed.
+    /// then gone. On a connected socket, an ICMP error such as
+    /// [`ConnectionRefused`](io::ErrorKind::ConnectionRefused). The socket stays usable after both.
+    /// Also if it is closed.
     ///
     /// # Cancel safety
     ///

@@ -14,23 +14,24 @@ const TOO_LONG: usize = 65_536;
 
 /// Sending.
 ///
-/// Each send starts at once, and its task ends with the number of bytes when they are in the kernel.
-/// Dropping the task does not stop it. While the kernel has no room, sends are copied and queue in
-/// call order, up to [64 MiB](crate::Config::send_queue_limit).
+/// Each send starts at once, and its task ends with the number of bytes when they are in the
+/// kernel. Dropping the task does not stop it. While the kernel has no room, sends are copied and
+/// queue in call order, up to [64 MiB](crate::Config::send_queue_limit).
 impl UdpSocket {
     /// Sends one datagram to the connected peer.
     ///
     /// # Errors
     ///
-    /// `EMSGSIZE` if it is too long for UDP, `EDESTADDRREQ` if the socket is not connected, `ENOBUFS`
-    /// if the queue is full, or an ICMP error about an earlier datagram. This one is then not sent,
-    /// and the socket stays usable. Also if it is closed.
+    /// `EMSGSIZE` if it is too long for UDP, `EDESTADDRREQ` if the socket is not connected,
+    /// `ENOBUFS` if the queue is full, or an ICMP error about an earlier datagram. This one is then
+    /// not sent, and the socket stays usable. Also if it is closed.
     #[inline]
     pub fn send(&self, data: impl AsRef<[u8]>) -> Task<io::Result<usize>> {
         self.0.send(&[(data.as_ref(), None)])
     }
 
-    /// Sends one datagram to `address`. A name is looked up each time, so later sends may overtake it.
+    /// Sends one datagram to `address`. A name is looked up each time, so later sends may overtake
+    /// it.
     ///
     /// # Errors
     ///

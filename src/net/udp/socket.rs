@@ -94,12 +94,13 @@ impl UdpSocket {
     }
 
     /// Starts binding to the first of `address`'s addresses that this machine has. Port 0 picks a
-    /// free one. [`UdpOptions`] has the choices that come before binding. Dropping the task abandons it.
+    /// free one. [`UdpOptions`] has the choices that come before binding. Dropping the task
+    /// abandons it.
     ///
     /// # Errors
     ///
-    /// [`AddrInUse`](io::ErrorKind::AddrInUse) if the port is taken; any other refusal by the system;
-    /// or as [`lookup_host`](crate::net::lookup_host).
+    /// [`AddrInUse`](io::ErrorKind::AddrInUse) if the port is taken; any other refusal by the
+    /// system; or as [`lookup_host`](crate::net::lookup_host).
     pub fn bind(address: impl ToSocketAddrs) -> Task<io::Result<Self>> {
         UdpOptions::new().bind(address)
     }
@@ -113,9 +114,9 @@ impl UdpSocket {
         Self::new(adopt(socket.into(), Type::DGRAM)?)
     }
 
-    /// Starts making `address` the peer: the target of [`send`](Self::send), and the only sender that
-    /// is heard. Its ICMP errors then fail the next send or receive, once each. It may be called again.
-    /// Dropping the task abandons it.
+    /// Starts making `address` the peer: the target of [`send`](Self::send), and the only sender
+    /// that is heard. Its ICMP errors then fail the next send or receive, once each. It may be
+    /// called again. Dropping the task abandons it.
     ///
     /// # Errors
     ///
@@ -133,8 +134,8 @@ impl UdpSocket {
         .cancel_on_drop()
     }
 
-    /// Undoes [`connect`](Self::connect). The socket keeps its port. Linux makes it bind again to one
-    /// that was picked for it, so let no other thread send during the call.
+    /// Undoes [`connect`](Self::connect). The socket keeps its port. Linux makes it bind again to
+    /// one that was picked for it, so let no other thread send during the call.
     ///
     /// # Errors
     ///
@@ -161,8 +162,8 @@ impl UdpSocket {
         ip_address(self.ask(Socket::peer_addr)?)
     }
 
-    /// Closes the socket for all its clones, and frees the port before it returns. Waiting receives,
-    /// sends that are not yet in the kernel, and later calls fail.
+    /// Closes the socket for all its clones, and frees the port before it returns. Waiting
+    /// receives, sends that are not yet in the kernel, and later calls fail.
     pub fn close(&self) {
         self.0.gate.close();
         self.0.sender.close();

@@ -26,8 +26,8 @@ use crate::task::Task;
 
 /// A Unix socket that accepts connections, as a [`TcpListener`](crate::net::TcpListener) does.
 ///
-/// Closing it, or dropping the last clone, removes the file that [`bind`](Self::bind) made, unless its
-/// descriptor has been asked for and so may live on elsewhere.
+/// Closing it, or dropping the last clone, removes the file that [`bind`](Self::bind) made, unless
+/// its descriptor has been asked for and so may live on elsewhere.
 #[derive(Clone)]
 pub struct UnixListener(Arc<Shared>, Next<Option<io::Result<UnixStream>>>);
 
@@ -59,14 +59,14 @@ impl UnixListener {
         Ok(Self(Arc::new(Shared { acceptor, file: Mutex::new(file) }), Next::new()))
     }
 
-    /// Starts listening at `path`. On Linux, one that starts with a NUL is an abstract name, which has
-    /// no file. Who may connect depends on the file's permissions, and so on the umask.
+    /// Starts listening at `path`. On Linux, one that starts with a NUL is an abstract name, which
+    /// has no file. Who may connect depends on the file's permissions, and so on the umask.
     ///
     /// # Errors
     ///
-    /// [`AddrInUse`](io::ErrorKind::AddrInUse) if there is a file already, even one that a crash left.
-    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if the path is longer than 107 bytes (103 on
-    /// macOS). The message names the path.
+    /// [`AddrInUse`](io::ErrorKind::AddrInUse) if there is a file already, even one that a crash
+    /// left. [`InvalidInput`](io::ErrorKind::InvalidInput) if the path is longer than 107 bytes
+    /// (103 on macOS). The message names the path.
     pub fn bind(path: impl AsRef<Path>) -> Task<io::Result<Self>> {
         let path = path.as_ref();
         let bind = || {
@@ -111,8 +111,8 @@ impl UnixListener {
         self.0.acceptor.try_accept()?.map(into_stream).transpose()
     }
 
-    /// The connections as a stream, which holds a clone of the listener. It ends when the listener is
-    /// closed, and after an error.
+    /// The connections as a stream, which holds a clone of the listener. It ends when the listener
+    /// is closed, and after an error.
     pub fn incoming(&self) -> Incoming<UnixStream> {
         Incoming::new(self.clone())
     }
@@ -126,8 +126,8 @@ impl UnixListener {
         std_address(&SockRef::from(&self.0.acceptor.gate.open_fd()?).local_addr()?)
     }
 
-    /// Stops listening, for all clones. Waiting and later accepts fail. Connections that were accepted
-    /// live on.
+    /// Stops listening, for all clones. Waiting and later accepts fail. Connections that were
+    /// accepted live on.
     pub fn close(&self) {
         self.0.remove_file();
         self.0.acceptor.gate.close();
@@ -158,9 +158,9 @@ fn into_stream((socket, peer): (Socket, SockAddr)) -> io::Result<(UnixStream, So
     Ok((UnixStream::new(socket, Sharing::Exclusive)?, std_address(&peer)?))
 }
 
-/// The number stays valid until the last clone is dropped, but after [`UnixListener::close`] it stands
-/// for `/dev/null`.
-/// Its connections, until it is closed. Unlike [`incoming`](Self::incoming), it goes on after an error.
+/// The number stays valid until the last clone is dropped, but after [`UnixListener::close`] it
+/// stands for `/dev/null`. Its connections, until it is closed. Unlike
+/// [`incoming`](Self::incoming), it goes on after an error.
 impl Stream for UnixListener {
     type Item = io::Result<UnixStream>;
 

@@ -1,6 +1,7 @@
 //! Unix sockets.
 //!
-//! They are made and bound directly: libuv can cut a long path short, and misreports a missing directory.
+//! They are made and bound directly: libuv can cut a long path short, and misreports a missing
+//! directory.
 
 mod listener;
 mod stream;

@@ -14,14 +14,14 @@ use crate::sys::unix::{peer_credentials, std_address};
 use crate::task::Task;
 use crate::{runtime, sys};
 
-/// A Unix connection. It reads, writes and closes through the [`ByteStream`] that it dereferences to,
-/// and can carry descriptors to another process.
+/// A Unix connection. It reads, writes and closes through the [`ByteStream`] that it dereferences
+/// to, and can carry descriptors to another process.
 ///
-/// It cannot be reset as TCP can. If it is cut short, by `close_reset` or by exit with bytes queued, its
-/// peer sees an ordinary end.
+/// It cannot be reset as TCP can. If it is cut short, by `close_reset` or by exit with bytes
+/// queued, its peer sees an ordinary end.
 ///
-/// The peer is trusted in one respect: it can pass a descriptor that is slow to close, and that holds up the
-/// thread that closes it, which may be the one that drives the loop.
+/// The peer is trusted in one respect: it can pass a descriptor that is slow to close, and that
+/// holds up the thread that closes it, which may be the one that drives the loop.
 ///
 /// ```
 /// # uvtask::block_on(async {
@@ -58,7 +58,8 @@ impl UnixStream {
     ///
     /// [`NotFound`](io::ErrorKind::NotFound) if there is no such file,
     /// [`ConnectionRefused`](io::ErrorKind::ConnectionRefused) if nobody listens, and
-    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if the path is too long. The message names the path.
+    /// [`InvalidInput`](io::ErrorKind::InvalidInput) if the path is too long. The message names the
+    /// path.
     pub fn connect(path: impl AsRef<Path>) -> Task<io::Result<Self>> {
         let path = path.as_ref().to_owned();
         retry_while(libc::EAGAIN, move || {
@@ -85,8 +86,8 @@ impl UnixStream {
         Ok((adopt(one)?, adopt(other)?))
     }
 
-    /// Takes over a connection made elsewhere, and makes it non-blocking. Since a duplicate may still be
-    /// in use, closing does not half-close it.
+    /// Takes over a connection made elsewhere, and makes it non-blocking. Since a duplicate may
+    /// still be in use, closing does not half-close it.
     ///
     /// # Errors
     ///
@@ -95,10 +96,11 @@ impl UnixStream {
         Self::new(super::adopt(stream.into(), false)?, Sharing::Shared)
     }
 
-    /// Writes `data`, and with it a duplicate of `handle`: a socket, a pipe, a file or any descriptor.
+    /// Writes `data`, and with it a duplicate of `handle`: a socket, a pipe, a file or any
+    /// descriptor.
     ///
-    /// One of this crate's streams is [shared](ByteStream::share) from then on, so dropping it leaves the
-    /// connection to the receiver.
+    /// One of this crate's streams is [shared](ByteStream::share) from then on, so dropping it
+    /// leaves the connection to the receiver.
     ///
     /// # Errors
     ///
@@ -118,15 +120,15 @@ impl UnixStream {
 
     /// Waits for the next handle. `None` means that the stream has ended without one.
     ///
-    /// Handles come in order, and each has come by the time that the first of its bytes can be read. The
-    /// bytes are left to the reading methods. Turn a handle into a socket with `from_std(handle.into())`,
-    /// or into any stream with [`ByteStream::from_fd`].
+    /// Handles come in order, and each has come by the time that the first of its bytes can be
+    /// read. The bytes are left to the reading methods. Turn a handle into a socket with
+    /// `from_std(handle.into())`, or into any stream with [`ByteStream::from_fd`].
     ///
     /// # Errors
     ///
-    /// [`InvalidData`](io::ErrorKind::InvalidData) if 1 MiB is unread and no handle has come. All reading
-    /// fails once a handle is lost: with `EMFILE` if descriptors had run out, and with `ETOOMANYREFS` if
-    /// over 256 were left waiting. Otherwise as [`recv`](ByteStream::recv).
+    /// [`InvalidData`](io::ErrorKind::InvalidData) if 1 MiB is unread and no handle has come. All
+    /// reading fails once a handle is lost: with `EMFILE` if descriptors had run out, and with
+    /// `ETOOMANYREFS` if over 256 were left waiting. Otherwise as [`recv`](ByteStream::recv).
     ///
     /// # Cancel safety
     ///

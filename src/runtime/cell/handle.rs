@@ -87,8 +87,8 @@ impl<T> Handle<T> {
 impl<T> Drop for Handle<T> {
     #[inline]
     fn drop(&mut self) {
-        // SAFETY: these are the handle's steps. `detach` or `drop_handle` is the last, and either of
-        // the first two fails only on seeing `DONE`.
+        // SAFETY: these are the handle's steps. `detach` or `drop_handle` is the last, and either
+        // of the first two fails only on seeing `DONE`.
         unsafe {
             let _awaiter;
             if self.header().state.claim_awaiter() {

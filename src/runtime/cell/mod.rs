@@ -1,10 +1,12 @@
-//! A task's one allocation: its future and then its output, shared by a [`Job`], a [`Handle`] and wakers.
+//! A task's one allocation: its future and then its output, shared by a [`Job`], a [`Handle`] and
+//! wakers.
 //!
-//! Atomic writes are most of what a small task costs, so this makes as few as it can: one to wake, one
-//! to end a poll, and none for what a task does with its own waker while it is polled.
+//! Atomic writes are most of what a small task costs, so this makes as few as it can: one to wake,
+//! one to end a poll, and none for what a task does with its own waker while it is polled.
 //!
-//! `state.rs` says who may touch what. The allocation lives while any of the three has a share in it. Nothing here is
-//! expected to unwind; if a future does, its job's share is never given up, and the task leaks.
+//! `state.rs` says who may touch what. The allocation lives while any of the three has a share in
+//! it. Nothing here is expected to unwind; if a future does, its job's share is never given up, and
+//! the task leaks.
 #![allow(unsafe_code)]
 
 mod handle;
@@ -92,7 +94,8 @@ impl Raw {
     }
 }
 
-/// The right to poll a task once. Dropping it leaks the task, whose future may belong to another thread.
+/// The right to poll a task once. Dropping it leaks the task, whose future may belong to another
+/// thread.
 #[must_use]
 pub(crate) struct Job(Raw);
 
@@ -112,7 +115,8 @@ impl Job {
         self.run_and_keep().into_iter().for_each(Self::schedule);
     }
 
-    /// Like [`run`](Self::run), but gives the next job to the caller, if the task is due again at once.
+    /// Like [`run`](Self::run), but gives the next job to the caller, if the task is due again at
+    /// once.
     #[inline]
     pub(crate) fn run_and_keep(self) -> Option<Self> {
         // SAFETY: this is the job's share, and `run` gives the outcome of its last step.
@@ -148,7 +152,8 @@ where
     Cell::allocate(meta, future, Anywhere(schedule))
 }
 
-/// Like [`new`], for a future that must stay on this thread. Its jobs panic if they are run on another.
+/// Like [`new`], for a future that must stay on this thread. Its jobs panic if they are run on
+/// another.
 pub(crate) fn new_local<F, S>(meta: Meta, future: F, schedule: S) -> (Job, Handle<F::Output>)
 where
     F: Future<Output: 'static> + 'static,

@@ -13,10 +13,11 @@ const CANCELLED: u64 = 1 << 3;
 /// Nothing can wake it or take its output any more.
 const FORSAKEN: u64 = 1 << 4;
 const HANDLE: u64 = 1 << 5;
-/// The handle has left a waker. Without this bit the slot is the handle's; with it and `DONE`, the job's.
+/// The handle has left a waker. Without this bit the slot is the handle's; with it and `DONE`, the
+/// job's.
 const AWAITER: u64 = 1 << 6;
-/// The bits from here up count wakers. A running job keeps its own changes to itself until the poll ends, so
-/// the count means something only without `ACTIVE`.
+/// The bits from here up count wakers. A running job keeps its own changes to itself until the poll
+/// ends, so the count means something only without `ACTIVE`.
 const WAKER: u64 = 1 << 7;
 
 const HOLDERS: u64 = ACTIVE | HANDLE | !(WAKER - 1);
@@ -74,8 +75,8 @@ impl State {
         self.0.load(Relaxed) & CANCELLED != 0
     }
 
-    /// What follows for the holder that has just left the task in `state`. An unfinished task that nobody
-    /// can wake gets a last job, so that its future is dropped where it ran.
+    /// What follows for the holder that has just left the task in `state`. An unfinished task that
+    /// nobody can wake gets a last job, so that its future is dropped where it ran.
     #[inline]
     fn after_leaving(&self, state: u64) -> Next {
         if state & HOLDERS != 0 {

@@ -1,4 +1,5 @@
-//! A task's wakers. On the thread that is polling it, they only keep a tally for the end of the poll.
+//! A task's wakers. On the thread that is polling it, they only keep a tally for the end of the
+//! poll.
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;

@@ -57,8 +57,8 @@ impl<T> Receiver<T> {
 
     /// Takes a value if there is one now.
     ///
-    /// On a rendezvous that is the value of a waiting sender. A sender that is in a `select!`, a race, a
-    /// timeout or `Context::run` is only told to go ahead, and a later call gets its value.
+    /// On a rendezvous that is the value of a waiting sender. A sender that is in a `select!`, a
+    /// race, a timeout or `Context::run` is only told to go ahead, and a later call gets its value.
     ///
     /// # Errors
     ///
@@ -166,7 +166,8 @@ impl<T> Clone for Receiver<T> {
 
 impl<T> Drop for Receiver<T> {
     fn drop(&mut self) {
-        // A value may hold a promise that somebody waits for, so it cannot stay until the senders go.
+        // A value may hold a promise that somebody waits for, so it cannot stay until the senders
+        // go.
         let _unreceived = self.channel.with(|state, later| {
             later.discard(state.streams.remove(&mut self.place));
             state.receiver_count -= 1;

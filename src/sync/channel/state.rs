@@ -1,8 +1,8 @@
 //! What a channel does under its lock.
 //!
 //! A value moves only in a poll that then returns `Ready`, so a wait that is dropped has had no
-//! effect. Calling a sender reserves room for it, and calling a receiver tells it to look; if either
-//! is dropped, the next is called.
+//! effect. Calling a sender reserves room for it, and calling a receiver tells it to look; if
+//! either is dropped, the next is called.
 //!
 //! A rendezvous has as much room as it has waiting receivers. There is one shortcut: a sender that
 //! is not in a select leaves its value in the line, so that a receiver need not wait for its poll.
