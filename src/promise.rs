@@ -5,9 +5,9 @@
 use std::mem;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::task::{Context, Poll, Waker};
 
+use crate::atomic::{AtomicUsize, Ordering};
 use crate::lock::BriefLock;
 
 enum State<T> {

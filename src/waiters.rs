@@ -6,11 +6,11 @@
 
 use std::mem;
 use std::num::NonZeroU32;
-use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 
 use slab::Slab;
 
+use crate::atomic::Mutex;
 use crate::lock::lock;
 use crate::{fork, hook};
 

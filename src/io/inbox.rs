@@ -3,7 +3,6 @@
 
 use std::io;
 use std::os::fd::BorrowedFd;
-use std::sync::Mutex;
 
 use bytes::BufMut;
 use try_lock::TryLock;
@@ -11,6 +10,7 @@ use try_lock::TryLock;
 use super::buffer::{Buffer, READ_SIZE, Read};
 use super::fault::Fault;
 use super::readiness::Readiness;
+use crate::atomic::Mutex;
 use crate::lock::{lock, try_lock};
 use crate::runtime::{budget, guests};
 use crate::sys::medium::Medium;

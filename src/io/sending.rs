@@ -2,8 +2,8 @@
 //! `uv_write` at a time when it has not.
 
 use std::io::{self, IoSlice};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, MutexGuard};
 use std::task::{Wake, Waker};
 
 use bytes::Bytes;
@@ -12,6 +12,7 @@ use super::fault::Fault;
 use super::inbox::End;
 use super::outbox::{Aftermath, HIGH_WATER, Outbox, Writer};
 use super::stream::Core;
+use crate::atomic::MutexGuard;
 use crate::config::settings;
 use crate::lock::lock;
 use crate::promise::Pending;

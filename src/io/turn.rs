@@ -2,8 +2,8 @@
 
 use std::future::poll_fn;
 use std::io::{self, IoSlice};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, MutexGuard};
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
@@ -12,6 +12,7 @@ use super::direct;
 use super::fault::Fault;
 use super::outbox::{Aftermath, Outbox, Turn, Writer};
 use super::stream::Core;
+use crate::atomic::MutexGuard;
 use crate::runtime::budget;
 use crate::{fork, waiters};
 

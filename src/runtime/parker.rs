@@ -1,11 +1,11 @@
 //! Putting one thread to sleep, on a condition variable or in the loop, and waking it either way.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::{Arc, PoisonError};
 use std::task::Wake;
 use std::time::Duration;
 
+use crate::atomic::{AtomicU8, Condvar, Mutex, Ordering::SeqCst};
 use crate::fork;
 use crate::lock::lock;
 use crate::uv::Loop;

@@ -1,23 +1,20 @@
-//! The one libuv loop, its lock, and the one way in.
+//! The one libuv loop, and the one way in.
 
 use std::io;
-use std::mem::{self, MaybeUninit};
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst, fence};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use libuv_sys2 as libuv;
 use once_cell::sync::OnceCell;
 
+use super::loop_lock::LoopLock;
 use super::{Code, Deferred, Held};
 use crate::config::Config;
-use crate::lock::lock;
 use crate::sys;
 
 static LOOP: OnceCell<Loop> = OnceCell::new();
-
-type Job = Box<dyn FnOnce(&Held) + Send>;
 
 /// How long a turn may wait for an event.
 #[derive(Clone, Copy)]
@@ -29,24 +26,17 @@ pub(crate) enum Wait {
 
 /// The process-wide loop. It is never shut down.
 pub(crate) struct Loop {
-    lock: Mutex<()>,
-    held: Held,
+    lock: LoopLock,
     /// Interrupts a waiting turn. Being referenced, it also keeps libuv polling.
     interrupter: *mut libuv::uv_async_t,
     /// Ends a turn that waits [`Wait::AtMost`].
     time_limit: *mut libuv::uv_timer_t,
-    /// Jobs from threads that found the lock taken.
-    jobs: Mutex<Vec<Job>>,
-    has_jobs: AtomicBool,
-    /// Whether the holder may be asleep in `uv_run`, and so must be told of a job.
-    may_sleep: AtomicBool,
     turns: AtomicU64,
     counts_idle_time: bool,
 }
 
-// SAFETY: `held` and `time_limit` are used only under `lock`, but for the constant placeholder.
-// `uv_async_send` is thread-safe,
-// and on Unix libuv keeps no state for each thread.
+// SAFETY: `Held` and `time_limit` are used only under `lock`, but for the constant placeholder.
+// `uv_async_send` is thread-safe, and on Unix libuv keeps no state for each thread.
 unsafe impl Send for Loop {}
 // SAFETY: as above.
 unsafe impl Sync for Loop {}
@@ -92,13 +82,9 @@ impl Loop {
                 libuv::uv_loop_configure(raw, option, libc::SIGPROF);
             }
             Ok(Self {
-                lock: Mutex::new(()),
-                held: Held::new(raw, placeholder),
+                lock: LoopLock::new(Held::new(raw, placeholder)),
                 interrupter: &raw mut (*parts).interrupter,
                 time_limit: &raw mut (*parts).time_limit,
-                jobs: Mutex::default(),
-                has_jobs: AtomicBool::new(false),
-                may_sleep: AtomicBool::new(false),
                 turns: AtomicU64::new(0),
                 counts_idle_time: config.idle_time_accounting,
             })
@@ -107,7 +93,7 @@ impl Loop {
 
     /// `/dev/null`, to keep the number of a closed file taken.
     pub(crate) fn placeholder(&self) -> BorrowedFd<'_> {
-        self.held.placeholder.as_fd()
+        self.lock.held.placeholder.as_fd()
     }
 
     /// The locked state, for a callback from libuv.
@@ -118,57 +104,31 @@ impl Loop {
     #[inline]
     pub(super) unsafe fn held() -> &'static Held {
         // SAFETY: the lock is part of the loop, so the loop exists.
-        unsafe { &LOOP.get_unchecked().held }
+        unsafe { &LOOP.get_unchecked().lock.held }
     }
 
     /// Runs `job` under the lock: here and now if it is free, and otherwise soon, on its holder.
     ///
     /// Other threads' jobs and wakers may run inside this call, so hold no lock around it.
     pub(super) fn submit(&self, job: impl FnOnce(&Held) + Send + 'static) {
-        if let Ok(guard) = self.lock.try_lock() {
-            self.run_jobs();
-            job(&self.held);
-            return self.unlock(guard).run();
-        }
-        let mut jobs = lock(&self.jobs);
-        jobs.push(Box::new(job));
-        self.has_jobs.store(true, SeqCst);
-        drop(jobs);
-        // Pairs with the fence in `unlock`: the holder sees the job, or we see the lock free.
-        fence(SeqCst);
-        if self.may_sleep.load(SeqCst) {
-            self.interrupt();
-        } else if let Ok(guard) = self.lock.try_lock() {
-            self.unlock(guard).run();
-        }
+        self.lock.submit(job, || self.interrupt());
     }
 
     /// Polls once for events and resolves their promises.
     ///
     /// Only one thread at a time may call this, or one could take another's interrupt.
     pub(crate) fn turn(&self, wait: Wait) -> Deferred {
-        let guard = lock(&self.lock);
-        self.turns.store(self.turns() + 1, Relaxed);
-        let mut sleeps = !matches!(wait, Wait::No);
-        if sleeps {
-            // Set before looking for jobs: a later one then comes with an interrupt.
-            self.may_sleep.store(true, SeqCst);
-        }
-        self.run_jobs();
-        sleeps &= !self.held.has_deferred();
-
-        let run = || {
-            // SAFETY: the lock is held, and no callback calls `turn`.
-            unsafe { self.run(if sleeps { wait } else { Wait::No }) }
-        };
-        match self.held.writes_in_flight.get() {
-            0 => run(),
-            _ => sys::sigpipe::suppress(run),
-        }
-        if !matches!(wait, Wait::No) {
-            self.may_sleep.store(false, SeqCst);
-        }
-        self.unlock(guard)
+        self.lock.turn(!matches!(wait, Wait::No), |held, sleeps| {
+            self.turns.store(self.turns() + 1, Relaxed);
+            let run = || {
+                // SAFETY: the lock is held, and no callback calls `turn`.
+                unsafe { self.run(if sleeps { wait } else { Wait::No }) }
+            };
+            match held.writes_in_flight.get() {
+                0 => run(),
+                _ => sys::sigpipe::suppress(run),
+            }
+        })
     }
 
     /// # Safety
@@ -177,7 +137,7 @@ impl Loop {
     unsafe fn run(&self, wait: Wait) {
         extern "C" fn end_turn(_: *mut libuv::uv_timer_t) {}
 
-        let raw = self.held.raw;
+        let raw = self.lock.held.raw;
         // SAFETY: the caller holds the lock, and the loop and its timer live for ever.
         unsafe {
             if let Wait::No = wait {
@@ -201,7 +161,7 @@ impl Loop {
 
     pub(crate) fn idle_time(&self) -> Option<Duration> {
         // SAFETY: the loop's address is constant, and libuv guards this figure with its own mutex.
-        let ask = || unsafe { libuv::uv_metrics_idle_time(self.held.raw) };
+        let ask = || unsafe { libuv::uv_metrics_idle_time(self.lock.held.raw) };
         self.counts_idle_time.then(ask).map(Duration::from_nanos)
     }
 
@@ -209,36 +169,6 @@ impl Loop {
     pub(crate) fn interrupt(&self) {
         // SAFETY: this call needs no lock, and the handle lives for ever.
         unsafe { libuv::uv_async_send(self.interrupter) };
-    }
-
-    /// The lock must be held.
-    #[inline]
-    fn run_jobs(&self) {
-        if self.has_jobs.load(SeqCst) {
-            let mut queued = lock(&self.jobs);
-            self.has_jobs.store(false, SeqCst);
-            let jobs = mem::take(&mut *queued);
-            drop(queued);
-            jobs.into_iter().for_each(|job| job(&self.held));
-        }
-    }
-
-    /// Releases the lock, leaving no job behind.
-    fn unlock<'a>(&'a self, mut guard: MutexGuard<'a, ()>) -> Deferred {
-        let mut deferred = Deferred::default();
-        loop {
-            self.run_jobs();
-            self.held.move_deferred(&mut deferred);
-            drop(guard);
-            fence(SeqCst);
-            if !self.has_jobs.load(SeqCst) {
-                return deferred;
-            }
-            match self.lock.try_lock() {
-                Ok(again) => guard = again,
-                Err(_) => return deferred,
-            }
-        }
     }
 }
 

@@ -16,6 +16,7 @@ mod event_loop;
 pub(crate) mod fs;
 mod handle;
 mod held;
+mod loop_lock;
 mod poll;
 mod request;
 mod signal;
