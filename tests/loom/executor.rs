@@ -5,12 +5,20 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
 use crate::lock::{Flag, assert_unlocked};
+use crate::mutex::assert_no_mutex;
 
 #[derive(Default)]
 pub struct Alarm(Flag);
 
+impl Alarm {
+    pub fn wait(&self) {
+        *self.0.wait() = false;
+    }
+}
+
 impl Wake for Alarm {
     fn wake(self: Arc<Self>) {
+        assert_no_mutex();
         self.0.raise();
     }
 }
@@ -18,6 +26,7 @@ impl Wake for Alarm {
 impl Drop for Alarm {
     fn drop(&mut self) {
         assert_unlocked();
+        assert_no_mutex();
     }
 }
 
@@ -29,7 +38,7 @@ pub fn block_on<F: Future>(future: F) -> F::Output {
         if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
             return output;
         }
-        *alarm.0.wait() = false;
+        alarm.wait();
     }
 }
 

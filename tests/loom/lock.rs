@@ -7,6 +7,10 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{self, Mutex, MutexGuard, PoisonError};
 use std::thread::panicking;
 
+use try_lock::TryLock;
+
+use crate::mutex::Lock;
+
 thread_local! {
     /// Shared by a model's threads, which is right because none is switched out under a lock.
     static IS_HELD: Cell<bool> = const { Cell::new(false) };
@@ -17,8 +21,12 @@ pub fn assert_unlocked() {
     assert!(panicking() || !IS_HELD.get(), "this must not happen under a lock");
 }
 
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+pub fn lock<L: Lock>(mutex: &L) -> L::Guard<'_> {
+    mutex.lock()
+}
+
+pub fn try_lock<T>(lock: &TryLock<T>) -> Option<try_lock::Locked<'_, T>> {
+    lock.try_lock()
 }
 
 pub struct BriefLock<T> {
@@ -41,7 +49,7 @@ impl<T> BriefLock<T> {
         assert_unlocked();
         let _turn = (!panicking()).then(|| self.turn.get_or_init(Default::default).lock().unwrap());
         IS_HELD.set(true);
-        Locked { value: lock(&self.value), _turn }
+        Locked { value: self.value.lock().unwrap_or_else(PoisonError::into_inner), _turn }
     }
 }
 
@@ -79,6 +87,10 @@ impl Flag {
             *self.is_raised.lock().unwrap() = true;
             self.raised.notify_all();
         }
+    }
+
+    pub fn lower(&self) {
+        *self.is_raised.lock().unwrap() = false;
     }
 
     /// Waits until it is raised, and gives the means to lower it.
