@@ -52,12 +52,8 @@ pub struct LoadAverage {
 ///
 /// # Errors
 ///
-/// On Linux, if `/proc/stat` cannot be opened.
-///
-/// # Panics
-///
-/// It does not unwind, but libuv aborts the process if `/proc/stat` or a CPU's `scaling_max_freq`
-/// opens and is empty, as in a sandbox that masks it with `/dev/null`.
+/// On Linux, if `/proc/stat` cannot be opened. [`InvalidData`](io::ErrorKind::InvalidData) if it or
+/// a CPU's `scaling_max_freq` is empty or malformed, as in a sandbox that masks it.
 pub fn cpus() -> io::Result<Vec<Cpu>> {
     let cpus = uv::system::cpus()?.into_iter().map(|cpu| Cpu {
         model: cpu.model,

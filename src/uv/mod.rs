@@ -10,6 +10,7 @@
 //! 5. Nothing under the lock runs user code or unwinds: wakers and destructors are deferred.
 #![allow(unsafe_code)]
 
+mod cpu_files;
 pub(crate) mod dns;
 mod error;
 mod event_loop;

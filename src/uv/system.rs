@@ -6,11 +6,11 @@
 use std::ffi::{CStr, OsStr, OsString, c_char, c_int};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6};
 use std::os::unix::ffi::OsStrExt;
-use std::{mem, ptr, slice};
+use std::{io, mem, ptr, slice};
 
 use libuv_sys2 as libuv;
 
-use super::Code;
+use super::{Code, cpu_files};
 
 pub(crate) use libuv::{uv_cpu_times_s as CpuTimes, uv_rusage_t as Usage, uv_timeval_t as Timeval};
 
@@ -88,7 +88,8 @@ pub(crate) fn load_average() -> [f64; 3] {
     loads
 }
 
-pub(crate) fn cpus() -> Result<Vec<Cpu>, Code> {
+pub(crate) fn cpus() -> io::Result<Vec<Cpu>> {
+    cpu_files::check()?;
     let (mut first, mut count) = (ptr::null_mut(), 0);
     // SAFETY: on success there are `count` entries, valid with their strings until they are freed.
     unsafe {
