@@ -139,12 +139,14 @@ impl<K: Kind> Handle<K> {
         fd: BorrowedFd<'_>,
         kind: K,
     ) -> io::Result<Self> {
-        if !sys::descriptor::is_pollable(fd)? {
+        // Closing the owner of `fd` could put the placeholder there after the check.
+        let fd = fd.try_clone_to_owned()?;
+        if !sys::descriptor::is_pollable(fd.as_fd())? {
             return Err(invalid_input("the descriptor cannot be polled, as a regular file cannot"));
         }
         let handle = Self::new(event_loop, Some(UnixDatagram::unbound()?.into()), kind);
         handle.submit_and_wait(|handle| handle.open().map(drop))?;
-        sys::descriptor::replace(handle.fd(), fd)?;
+        sys::descriptor::replace(handle.fd(), fd.as_fd())?;
         Ok(handle)
     }
 
