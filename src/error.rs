@@ -39,6 +39,7 @@ unit_error!(
 
 /// Why a [`Context`](crate::sync::Context) was cancelled.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Reason {
     /// Its time ran out.
     Deadline,

@@ -14,7 +14,7 @@ use crate::hook::Panic;
 use crate::promise::{self, Pending};
 use crate::runtime::budget;
 use crate::sync::Context;
-use crate::task::{Guarded, Never, Outcome};
+use crate::task::{Ending, Guarded, Never, Outcome};
 
 /// Runs `body`, which may spawn children, and returns once the body and every child have ended.
 ///
@@ -173,10 +173,9 @@ impl<T> fmt::Debug for ScopedTask<'_, T> {
     }
 }
 
-/// What a child of a [`scope`] may end with: `()`, a `Result`, or nothing because it loops for
-/// ever.
+/// What a child of a [`scope`] may end with: `()`, a `Result`, or nothing because it loops for ever. It is sealed.
 #[diagnostic::on_unimplemented(note = "end the child with `;`, or wrap its value in `Ok`")]
-pub trait ChildOutput<E> {
+pub trait ChildOutput<E>: Ending {
     /// What its [`ScopedTask`] gives.
     type Value;
 

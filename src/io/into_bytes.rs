@@ -10,7 +10,9 @@ use super::backlog::SMALL;
 /// borrowed (`&[u8]`, `&str`, `b".."`) are copied, but only as far as the kernel cannot take them
 /// at once. `Bytes` and `BytesMut` that must queue behind another send are copied too, since they
 /// may be part of a far larger allocation, and the queue is bounded by the memory that it retains.
-pub trait IntoBytes {
+///
+/// It is sealed. Pass another type by reference, or through [`Bytes::from_owner`].
+pub trait IntoBytes: sealed::Sealed {
     /// Whether keeping the data may keep a larger allocation alive.
     #[doc(hidden)]
     const MAY_BE_A_SLICE: bool = false;
@@ -18,6 +20,18 @@ pub trait IntoBytes {
     /// Shows `send` the data and, if they are shared rather than borrowed, their owner.
     #[doc(hidden)]
     fn show<R>(self, send: impl FnOnce(&[u8], Option<&Bytes>) -> R) -> R;
+}
+
+mod sealed {
+    pub trait Sealed {}
+
+    impl Sealed for bytes::Bytes {}
+    impl Sealed for bytes::BytesMut {}
+    impl Sealed for Vec<u8> {}
+    impl Sealed for Box<[u8]> {}
+    impl Sealed for String {}
+    impl<const N: usize> Sealed for [u8; N] {}
+    impl<T: AsRef<[u8]> + ?Sized> Sealed for &T {}
 }
 
 pub(crate) fn into_owned(data: impl IntoBytes) -> Bytes {

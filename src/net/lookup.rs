@@ -25,6 +25,7 @@ pub enum Family {
 
 /// The names of a socket address; see [`lookup_addr`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct NameInfo {
     /// The host's name, or its address as text if it has none.
     pub host: String,

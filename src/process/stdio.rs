@@ -11,8 +11,8 @@ use crate::net::{TcpStream, UnixStream};
 /// streams or files, such as another child's `stdout`.
 ///
 /// One of this crate's streams is [shared](ByteStream::share) from then on, and made blocking for
-/// the child. Its other clones go on working.
-pub trait IntoStdio {
+/// the child. Its other clones go on working. The trait is sealed.
+pub trait IntoStdio: Sealed {
     /// Converts it.
     ///
     /// # Errors
@@ -20,6 +20,13 @@ pub trait IntoStdio {
     /// If descriptors have run out, or it is a pipe that has to be flushed first.
     fn into_stdio(self) -> io::Result<Stdio>;
 }
+
+mod sealed {
+    pub trait Sealed {}
+}
+use sealed::Sealed;
+
+impl<T: Into<Stdio>> Sealed for T {}
 
 impl<T: Into<Stdio>> IntoStdio for T {
     fn into_stdio(self) -> io::Result<Stdio> {
@@ -29,6 +36,9 @@ impl<T: Into<Stdio>> IntoStdio for T {
 
 macro_rules! by_descriptor {
     ($($handle:ty),*) => {$(
+        impl Sealed for $handle {}
+        impl Sealed for &$handle {}
+
         impl IntoStdio for $handle {
             fn into_stdio(self) -> io::Result<Stdio> {
                 for_child(self).map(Stdio::from)

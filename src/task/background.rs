@@ -6,6 +6,7 @@ use std::task::{Context, Poll};
 
 use pin_project_lite::pin_project;
 
+use super::ending::{Ending, Never};
 use crate::hook::{self, Unhandled};
 
 /// Runs `future` on the workers with no handle to it. An `Err` or a panic goes to the
@@ -49,9 +50,9 @@ impl<F: Future<Output: BackgroundOutput>> Future for Reporting<F> {
     }
 }
 
-/// What a [`background`] task may end with: `()`, a `Result`, or nothing because it loops for ever.
+/// What a [`background`] task may end with: `()`, a `Result`, or nothing because it loops for ever. It is sealed.
 #[diagnostic::on_unimplemented(note = "end the task with `;`, or with a `Result`")]
-pub trait BackgroundOutput {
+pub trait BackgroundOutput: Ending {
     /// The error to report, if there is one.
     fn into_error(self) -> Option<Box<dyn Error + Send + Sync>>;
 }
@@ -72,19 +73,5 @@ impl<T, E: Into<Box<dyn Error + Send + Sync>>> BackgroundOutput for Result<T, E>
 impl BackgroundOutput for Never {
     fn into_error(self) -> Option<Box<dyn Error + Send + Sync>> {
         self
-    }
-}
-
-/// Stable Rust can name `!` only as what a function returns.
-pub(crate) type Never = <fn() -> ! as never::Returns>::Type;
-
-mod never {
-    #[allow(unreachable_pub)]
-    pub trait Returns {
-        type Type;
-    }
-
-    impl<T> Returns for fn() -> T {
-        type Type = T;
     }
 }

@@ -1,6 +1,7 @@
 //! Tasks and promises: starting work, and getting its result.
 
 mod background;
+mod ending;
 mod guarded;
 mod handle;
 mod priority;
@@ -9,8 +10,8 @@ mod shared;
 mod spawn;
 mod yield_now;
 
-pub(crate) use background::Never;
 pub use background::{BackgroundOutput, background};
+pub(crate) use ending::{Ending, Never};
 pub(crate) use guarded::{Guarded, Outcome};
 pub use handle::Task;
 pub use priority::Priority;

@@ -39,6 +39,10 @@ fn take_control() {
     assert_eq!(unsafe { libc::ioctl(0, libc::TIOCSCTTY, 0) }, 0);
 }
 
+fn extent(size: WindowSize) -> (u16, u16) {
+    (size.columns, size.rows)
+}
+
 #[test]
 fn each_mode_treats_keys_and_output_as_it_says() {
     isolated(|| {
@@ -68,7 +72,7 @@ fn the_size_is_the_current_one_from_either_end() {
     for tty in [&terminal, &master].map(|end| Tty::new(end).unwrap()) {
         for (columns, rows) in [(0, 0), (132, 43)] {
             resize(&master, columns, rows);
-            assert_eq!(tty.size().unwrap(), WindowSize { columns, rows });
+            assert_eq!(extent(tty.size().unwrap()), (columns, rows));
         }
         assert_eq!(tty.as_raw_fd(), tty.as_fd().as_raw_fd());
         assert!(format!("{tty:?}").contains("columns: 132"));
@@ -131,14 +135,14 @@ fn resized_gives_each_change_once() {
         eprintln!("[opened]");
         // The first change comes before anybody listens.
         tty.read_line(80).await.unwrap();
-        assert_eq!(tty.resized().await.unwrap(), WindowSize { columns: 100, rows: 30 });
+        assert_eq!(extent(tty.resized().await.unwrap()), (100, 30));
         // SAFETY: it has no preconditions.
         assert_eq!(unsafe { libc::raise(libc::SIGWINCH) }, 0);
         assert!(tty.resized().timeout(ms(20)).await.is_err());
         let mut waiting = std::pin::pin!(tty.resized());
         assert!(waiting.as_mut().timeout(ms(1)).await.is_err());
         eprintln!("[waiting]");
-        assert_eq!(waiting.await.unwrap(), WindowSize { columns: 100, rows: 31 });
+        assert_eq!(extent(waiting.await.unwrap()), (100, 31));
     });
     let (mut master, terminal) = pty();
     let mut subject = Subject::start("resize", terminal, Stdio::null());

@@ -1,0 +1,20 @@
+//! What a task may end with where its failure has a place to go, and its value need not.
+
+/// Seals [`BackgroundOutput`](super::BackgroundOutput) and [`ChildOutput`](crate::ChildOutput).
+pub trait Ending {}
+
+impl Ending for () {}
+impl<T, E> Ending for Result<T, E> {}
+impl Ending for Never {}
+
+/// Stable Rust can name `!` only as what a function returns.
+pub(crate) type Never = <fn() -> ! as Returns>::Type;
+
+#[allow(unreachable_pub)]
+pub trait Returns {
+    type Type;
+}
+
+impl<T> Returns for fn() -> T {
+    type Type = T;
+}
