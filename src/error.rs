@@ -123,6 +123,15 @@ pub(crate) fn explained(error: io::Error, attempt: fmt::Arguments<'_>) -> io::Er
     io::Error::new(error.kind(), Coded { code, message, source: Some(error) })
 }
 
+/// An error with the kind, the code and the words of `error`, which cannot be cloned. If it has no
+/// code, the copy's is `fallback`.
+pub(crate) fn copy_of(error: &io::Error, fallback: i32) -> io::Error {
+    match error.raw_os_error() {
+        Some(errno) => io::Error::from_raw_os_error(errno),
+        None => coded(error.kind(), code_of(error).unwrap_or(fallback), error.to_string()),
+    }
+}
+
 pub(crate) fn invalid_input(message: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidInput, message.into())
 }

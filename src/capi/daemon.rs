@@ -116,12 +116,7 @@ pub unsafe extern "C" fn uvt_configure(settings: *const uvt_setting_t, count: us
     };
     status(|| {
         // SAFETY: the caller has that many.
-        match unsafe { items(settings, count) }?.iter().try_fold(Config::new(), set)?.apply() {
-            Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {
-                Err(Code(-libc::EALREADY).into())
-            }
-            applied => applied,
-        }
+        unsafe { items(settings, count) }?.iter().try_fold(Config::new(), set)?.apply()
     })
 }
 

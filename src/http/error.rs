@@ -6,17 +6,13 @@ use std::{io, iter};
 use hyper::{Method, Uri};
 use tokio_rustls::rustls::{self, CertificateError};
 
-use crate::error::{code_of, coded, explained};
+use crate::error::{copy_of, explained};
 
 /// The words of the deepest error, with the kind and the code that suit it.
 pub(super) fn flatten(error: &(dyn Error + 'static)) -> io::Error {
     let chain = || iter::successors(Some(error), |&error| error.source());
     if let Some(cause) = chain().find_map(|error| error.downcast_ref::<io::Error>()) {
-        let code = code_of(cause).unwrap_or(libuv_sys2::uv_errno_t_UV_UNKNOWN);
-        return match cause.raw_os_error() {
-            Some(errno) => io::Error::from_raw_os_error(errno),
-            None => coded(cause.kind(), code, cause.to_string()),
-        };
+        return copy_of(cause, libuv_sys2::uv_errno_t_UV_UNKNOWN);
     }
     let kind = match chain().find_map(|error| error.downcast_ref::<hyper::Error>()) {
         Some(it) if it.is_incomplete_message() => io::ErrorKind::UnexpectedEof,

@@ -12,10 +12,9 @@ use socket2::{SockAddr, SockRef, Socket, Type};
 
 use super::acceptor::Acceptor;
 use super::socket::{adopt, bind_first, ip_address};
-use super::{Incoming, TcpSocket, TcpStream, ToSocketAddrs};
+use super::{Incoming, TcpSocket, TcpStream, ToSocketAddrs, incoming};
 use crate::error::invalid_input;
 use crate::io::{Sharing, transport};
-use crate::net::incoming;
 use crate::next::Next;
 use crate::task::Task;
 

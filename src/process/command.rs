@@ -12,7 +12,7 @@ use std::process::{self, ExitStatus, Output, Stdio};
 use std::{fmt, io};
 
 use super::{Child, IntoStdio};
-use crate::error::{code_of, coded, explained, invalid_input};
+use crate::error::{copy_of, explained, invalid_input};
 use crate::io::sharing::for_child;
 use crate::runtime;
 use crate::sys::spawn::Spawner;
@@ -140,11 +140,7 @@ impl Command {
     pub fn spawn(&mut self) -> io::Result<Child> {
         runtime::event_loop()?;
         if let Some(error) = &self.error {
-            return Err(coded(
-                error.kind(),
-                code_of(error).unwrap_or(-libc::EINVAL),
-                error.to_string(),
-            ));
+            return Err(copy_of(error, -libc::EINVAL));
         }
         if let (Some(group), false) = (self.group, self.spawner.makes_session) {
             self.std.process_group(group);

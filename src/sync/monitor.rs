@@ -38,11 +38,13 @@ impl Later {
         }
     }
 
-    #[inline]
-    pub(crate) fn run(self) {
-        if !self.woken.is_empty() {
-            self.woken.wake();
+    /// Leaves it empty, and owning nothing.
+    #[inline(always)]
+    pub(crate) fn run(&mut self) {
+        if !self.woken.is_unused() {
+            std::mem::take(&mut self.woken).wake();
         }
+        self.stale = None;
     }
 
     /// Keeps `place` among `waiters` for as long as there is no `outcome`.
@@ -68,10 +70,7 @@ struct RunsLater(ManuallyDrop<Later>);
 impl Drop for RunsLater {
     #[inline(always)]
     fn drop(&mut self) {
-        if !self.0.woken.is_unused() {
-            std::mem::take(&mut self.0.woken).wake();
-        }
-        self.0.stale = None;
+        self.0.run();
     }
 }
 

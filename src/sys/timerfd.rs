@@ -7,16 +7,12 @@ use std::time::Duration;
 /// A descriptor that is readable once its time has come, where the system has such a thing.
 #[cfg(target_os = "linux")]
 pub(crate) fn create() -> Option<OwnedFd> {
-    use std::os::fd::FromRawFd;
-
     if !super::linux_routes() {
         return None;
     }
     let flags = libc::TFD_CLOEXEC | libc::TFD_NONBLOCK;
-    // SAFETY: the call takes no pointers.
-    let fd = unsafe { libc::timerfd_create(libc::CLOCK_MONOTONIC, flags) };
-    // SAFETY: the descriptor is new, so nothing else owns it.
-    (fd >= 0).then(|| unsafe { OwnedFd::from_raw_fd(fd) })
+    // SAFETY: the call makes a new descriptor.
+    unsafe { super::descriptor::create(|| libc::timerfd_create(libc::CLOCK_MONOTONIC, flags)) }.ok()
 }
 
 /// Makes `timer` unreadable until `delay` has passed, or for ever.

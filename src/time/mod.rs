@@ -11,8 +11,7 @@ mod timeout;
 mod timer;
 pub(crate) mod wheel;
 
-pub use interval::Interval;
-pub use interval::interval;
+pub use interval::{Interval, interval};
 pub(crate) use queue::count;
 pub use sleep::{Sleep, sleep, sleep_until};
 pub use timeout::{Timeout, TimeoutExt, TryTimeout};

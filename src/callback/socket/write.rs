@@ -10,7 +10,7 @@ use std::task::{Context, Poll, ready};
 use super::{Socket, replace};
 use crate::callback::dispatcher::{start, step};
 use crate::callback::{Handle, next_tick, when};
-use crate::error::{closed, code_of, coded};
+use crate::error::{closed, coded, copy_of};
 use crate::io::{HIGH_WATER, IntoBytes};
 use crate::task::Task;
 
@@ -238,14 +238,6 @@ impl Socket {
 
 /// Tells a write's callback of a copy of `error`, or that the socket was closed.
 fn refuse(done: Done, error: Option<&io::Error>) {
-    let copy = error.map_or_else(
-        || closed("socket"),
-        |error| match error.raw_os_error() {
-            Some(errno) => io::Error::from_raw_os_error(errno),
-            None => {
-                coded(error.kind(), code_of(error).unwrap_or(-libc::ECANCELED), error.to_string())
-            }
-        },
-    );
+    let copy = error.map_or_else(|| closed("socket"), |error| copy_of(error, -libc::ECANCELED));
     next_tick(|| done(Err(copy)));
 }
