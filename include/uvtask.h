@@ -60,7 +60,8 @@
 #define UVT_EOF (-4095)
 
 /**
- * The child's input is a pipe from this process. Otherwise it is inherited, and likewise for the next two.
+ * The child's input is a pipe from this process. Otherwise it is inherited, and likewise for the
+ * next two.
  */
 #define UVT_SPAWN_PIPE_STDIN 1
 
@@ -94,7 +95,8 @@
 #define UVT_SETTING_SEND_QUEUE_LIMIT 3
 
 /**
- * Whether to poll for up to 50 microseconds before sleeping, while waits are that short. The default is 1.
+ * Whether to poll for up to 50 microseconds before sleeping, while waits are that short. The
+ * default is 1.
  */
 #define UVT_SETTING_BUSY_POLL 4
 
@@ -164,7 +166,8 @@
 #define UVT_PENDING 1
 
 /**
- * A child process. It is reaped whether or not anybody waits for it. Any threads may use it at once, until it is freed.
+ * A child process. It is reaped whether or not anybody waits for it. Any threads may use it at
+ * once, until it is freed.
  */
 typedef struct uvt_child_t uvt_child_t;
 
@@ -179,8 +182,9 @@ typedef struct uvt_listener_t uvt_listener_t;
 typedef struct uvt_promise_t uvt_promise_t;
 
 /**
- * Callbacks that wait for their tasks. They run only on the thread that runs the queue, one at a time. Any thread may add
- * to it. Wherever a queue is asked for, NULL is the process's default one.
+ * Callbacks that wait for their tasks. They run only on the thread that runs the queue, one at a
+ * time. Any thread may add to it. Wherever a queue is asked for, NULL is the process's default
+ * one.
  */
 typedef struct uvt_queue_t uvt_queue_t;
 
@@ -190,12 +194,14 @@ typedef struct uvt_queue_t uvt_queue_t;
 typedef struct uvt_signal_t uvt_signal_t;
 
 /**
- * A TCP or Unix connection, a pipe or a standard stream. Any threads may use it at once, until it is freed.
+ * A TCP or Unix connection, a pipe or a standard stream. Any threads may use it at once, until it
+ * is freed.
  */
 typedef struct uvt_stream_t uvt_stream_t;
 
 /**
- * The result of an operation, now or to come. It is reference-counted, and may be used from any threads at once.
+ * The result of an operation, now or to come. It is reference-counted, and may be used from any
+ * threads at once.
  */
 typedef struct uvt_task_t uvt_task_t;
 
@@ -210,7 +216,8 @@ typedef struct uvt_timer_t uvt_timer_t;
 typedef struct uvt_udp_t uvt_udp_t;
 
 /**
- * Hears of a failure that has no caller, with its code. The message is lent until the call returns.
+ * Hears of a failure that has no caller, with its code. The message is lent until the call
+ * returns.
  */
 typedef void (*uvt_error_hook_t)(int code, const char *message, void *context);
 
@@ -234,12 +241,14 @@ typedef struct uvt_addr_t {
 } uvt_addr_t;
 
 /**
- * A function that may block. A negative result fails its task with that code; any other is for `uvt_task_take_int`.
+ * A function that may block. A negative result fails its task with that code; any other is for
+ * `uvt_task_take_int`.
  */
 typedef int (*uvt_work_t)(void *context);
 
 /**
- * Called with a task that has ended, and its status. The task is lent until the call returns; `uvt_task_ref` keeps it.
+ * Called with a task that has ended, and its status. The task is lent until the call returns;
+ * `uvt_task_ref` keeps it.
  */
 typedef void (*uvt_callback_t)(struct uvt_task_t *task, int status, void *context);
 
@@ -296,9 +305,10 @@ extern "C" {
 void uvt_free(void *memory);
 
 /**
- * Starts a program, with no shell and an empty signal mask. `arguments` begins with the program, which is looked for in PATH.
- * `environment` has "NAME=value" strings. Both end with NULL. A NULL `environment` or `directory` is this process's. `flags` are
- * UVT_SPAWN_ ones. Free the child with `uvt_child_free`.
+ * Starts a program, with no shell and an empty signal mask. `arguments` begins with the program,
+ * which is looked for in PATH. `environment` has "NAME=value" strings. Both end with NULL. A NULL
+ * `environment` or `directory` is this process's. `flags` are UVT_SPAWN_ ones. Free the child with
+ * `uvt_child_free`.
  */
 int uvt_spawn(const char *const *arguments,
               const char *const *environment,
@@ -307,7 +317,8 @@ int uvt_spawn(const char *const *arguments,
               struct uvt_child_t **child);
 
 /**
- * Like `uvt_spawn`, with no input, but gives a task for how the program ended and all that it wrote, for `uvt_task_take_output`.
+ * Like `uvt_spawn`, with no input, but gives a task for how the program ended and all that it
+ * wrote, for `uvt_task_take_output`.
  */
 struct uvt_task_t *uvt_spawn_output(const char *const *arguments,
                                     const char *const *environment,
@@ -315,15 +326,15 @@ struct uvt_task_t *uvt_spawn_output(const char *const *arguments,
                                     uint32_t flags);
 
 /**
- * Takes the pipe to or from the child's descriptor `fd`: 0, 1 or 2. It fails with UVT_EINVAL if there is none, or it has been taken.
- * Free it with `uvt_stream_free`, which for 0 ends the child's input.
+ * Takes the pipe to or from the child's descriptor `fd`: 0, 1 or 2. It fails with UVT_EINVAL if
+ * there is none, or it has been taken. Free it with `uvt_stream_free`, which for 0 ends the
+ * child's input.
  */
-int uvt_child_take_stream(const struct uvt_child_t *child,
-                          int fd,
-                          struct uvt_stream_t **stream);
+int uvt_child_take_stream(const struct uvt_child_t *child, int fd, struct uvt_stream_t **stream);
 
 /**
- * A task for the child's end, for `uvt_task_take_exit`. A pipe to its input that has not been taken is closed first.
+ * A task for the child's end, for `uvt_task_take_exit`. A pipe to its input that has not been
+ * taken is closed first.
  */
 struct uvt_task_t *uvt_child_wait(const struct uvt_child_t *child);
 
@@ -338,34 +349,32 @@ int uvt_child_kill(const struct uvt_child_t *child, int number);
 int uvt_child_pid(const struct uvt_child_t *child);
 
 /**
- * Frees the handle, and closes the pipes that were not taken. The child runs on, and its tasks stay valid. NULL is ignored.
+ * Frees the handle, and closes the pipes that were not taken. The child runs on, and its tasks
+ * stay valid. NULL is ignored.
  */
 void uvt_child_free(struct uvt_child_t *child);
 
 /**
- * Takes over one reference to `task`, and gives a task that ends as that does, with its result, or else with
- * UVT_ETIMEDOUT after `timeout_ms`. Then, once the new task is waited for, polled or given a callback, that reference is
- * freed, so a read loses nothing, and work runs on. A negative
- * timeout is none. Cancelling the new task cancels `task`.
- * Timeouts, races and `uvt_task_all` nest at most 128 deep, and past that fail with UVT_EINVAL.
+ * Takes over one reference to `task`, and gives a task that ends as that does, with its result, or
+ * else with UVT_ETIMEDOUT after `timeout_ms`. Then, once the new task is waited for, polled or
+ * given a callback, that reference is freed, so a read loses nothing, and work runs on. A negative
+ * timeout is none. Cancelling the new task cancels `task`. Timeouts, races and `uvt_task_all` nest
+ * at most 128 deep, and past that fail with UVT_EINVAL.
  */
-struct uvt_task_t *uvt_task_timeout(struct uvt_task_t *task,
-                                    int64_t timeout_ms);
+struct uvt_task_t *uvt_task_timeout(struct uvt_task_t *task, int64_t timeout_ms);
 
 /**
- * A task that succeeds once any of `tasks` has ended, well or not. `uvt_task_take_int` gives that one's index. The caller
- * keeps its references, and the others go on. Of several that have ended before the call, it picks any. With no task it
- * fails with UVT_EINVAL.
+ * A task that succeeds once any of `tasks` has ended, well or not. `uvt_task_take_int` gives that
+ * one's index. The caller keeps its references, and the others go on. Of several that have ended
+ * before the call, it picks any. With no task it fails with UVT_EINVAL.
  */
-struct uvt_task_t *uvt_task_race(struct uvt_task_t *const *tasks,
-                                 size_t count);
+struct uvt_task_t *uvt_task_race(struct uvt_task_t *const *tasks, size_t count);
 
 /**
- * A task that succeeds once all of `tasks` have, or fails as soon as one does. The caller keeps its references, and takes
- * the results from those.
+ * A task that succeeds once all of `tasks` have, or fails as soon as one does. The caller keeps
+ * its references, and takes the results from those.
  */
-struct uvt_task_t *uvt_task_all(struct uvt_task_t *const *tasks,
-                                size_t count);
+struct uvt_task_t *uvt_task_all(struct uvt_task_t *const *tasks, size_t count);
 
 /**
  * The library's version, such as "0.1.0". The string is static.
@@ -383,23 +392,23 @@ const char *uvt_err_name(int code);
 const char *uvt_strerror(int code);
 
 /**
- * Blocks until exit would cut no stream or file short, or fails with UVT_ETIMEDOUT. A negative timeout is none. Exit itself waits
- * for nothing.
+ * Blocks until exit would cut no stream or file short, or fails with UVT_ETIMEDOUT. A negative
+ * timeout is none. Exit itself waits for nothing.
  */
 int uvt_drain(int64_t timeout_ms);
 
 /**
- * Replaces the default hook, which prints to stderr; NULL brings that back. The hook is called on whichever thread meets the
- * failure, also on several at once, and should not block. A call that is under way may outlast this one.
+ * Replaces the default hook, which prints to stderr; NULL brings that back. The hook is called on
+ * whichever thread meets the failure, also on several at once, and should not block. A call that
+ * is under way may outlast this one.
  */
-int uvt_set_error_hook(uvt_error_hook_t hook,
-                       void *context);
+int uvt_set_error_hook(uvt_error_hook_t hook, void *context);
 
 /**
- * Applies `count` settings. It works once, before anything else is used, and otherwise fails with UVT_EALREADY.
+ * Applies `count` settings. It works once, before anything else is used, and otherwise fails with
+ * UVT_EALREADY.
  */
-int uvt_configure(const struct uvt_setting_t *settings,
-                  size_t count);
+int uvt_configure(const struct uvt_setting_t *settings, size_t count);
 
 /**
  * One figure, by its UVT_METRIC_ name.
@@ -417,23 +426,20 @@ int uvt_dump(char **text);
 struct uvt_task_t *uvt_fs_read(const char *path);
 
 /**
- * Makes a copy of `data` all that the file at `path` holds, and creates that if need be. It runs on if its task is freed,
- * and its error then goes to the error hook.
+ * Makes a copy of `data` all that the file at `path` holds, and creates that if need be. It runs
+ * on if its task is freed, and its error then goes to the error hook.
  */
-struct uvt_task_t *uvt_fs_write(const char *path,
-                                const void *data,
-                                size_t length);
+struct uvt_task_t *uvt_fs_write(const char *path, const void *data, size_t length);
 
 /**
- * Listens on `host`, such as "127.0.0.1", or "::" for every address. Port 0 picks a free one. It blocks while a name is looked up.
- * Free the listener with `uvt_listener_free`.
+ * Listens on `host`, such as "127.0.0.1", or "::" for every address. Port 0 picks a free one. It
+ * blocks while a name is looked up. Free the listener with `uvt_listener_free`.
  */
-int uvt_tcp_listen(const char *host,
-                   int port,
-                   struct uvt_listener_t **listener);
+int uvt_tcp_listen(const char *host, int port, struct uvt_listener_t **listener);
 
 /**
- * Like `uvt_tcp_listen`, on the first of the host's addresses, with UVT_LISTEN_ flags. A `backlog` of 0 is the system's largest.
+ * Like `uvt_tcp_listen`, on the first of the host's addresses, with UVT_LISTEN_ flags. A `backlog`
+ * of 0 is the system's largest.
  */
 int uvt_tcp_listen_with(const char *host,
                         int port,
@@ -442,32 +448,32 @@ int uvt_tcp_listen_with(const char *host,
                         struct uvt_listener_t **listener);
 
 /**
- * Listens on a Unix socket at `path`, whose file is removed when the listener is closed. A path that starts with "@" is an abstract
- * name. Free the listener with `uvt_listener_free`.
+ * Listens on a Unix socket at `path`, whose file is removed when the listener is closed. A path
+ * that starts with "@" is an abstract name. Free the listener with `uvt_listener_free`.
  */
-int uvt_unix_listen(const char *path,
-                    struct uvt_listener_t **listener);
+int uvt_unix_listen(const char *path, struct uvt_listener_t **listener);
 
 /**
- * Takes over `fd`, a listening TCP or Unix socket, as `uvt_stream_from_fd` does. Free the listener with `uvt_listener_free`.
+ * Takes over `fd`, a listening TCP or Unix socket, as `uvt_stream_from_fd` does. Free the listener
+ * with `uvt_listener_free`.
  */
-int uvt_listener_from_fd(int fd,
-                         struct uvt_listener_t **listener);
+int uvt_listener_from_fd(int fd, struct uvt_listener_t **listener);
 
 /**
- * A task for the next connection, for `uvt_task_take_stream`. No client can make it fail, nor can running out of descriptors. A
- * connection that is not taken goes to the next accept.
+ * A task for the next connection, for `uvt_task_take_stream`. No client can make it fail, nor can
+ * running out of descriptors. A connection that is not taken goes to the next accept.
  */
 struct uvt_task_t *uvt_listener_accept(const struct uvt_listener_t *listener);
 
 /**
- * The address that it listens on, with the real port. It fails with UVT_EINVAL unless the listener is TCP.
+ * The address that it listens on, with the real port. It fails with UVT_EINVAL unless the listener
+ * is TCP.
  */
-int uvt_listener_local_addr(const struct uvt_listener_t *listener,
-                            struct uvt_addr_t *address);
+int uvt_listener_local_addr(const struct uvt_listener_t *listener, struct uvt_addr_t *address);
 
 /**
- * Stops listening, and ends pending and later accepts with UVT_ECANCELED. The listener must still be freed.
+ * Stops listening, and ends pending and later accepts with UVT_ECANCELED. The listener must still
+ * be freed.
  */
 int uvt_listener_close(const struct uvt_listener_t *listener);
 
@@ -477,10 +483,10 @@ int uvt_listener_close(const struct uvt_listener_t *listener);
 void uvt_listener_free(struct uvt_listener_t *listener);
 
 /**
- * Looks up the addresses of `host`, for `uvt_task_take_addrs`. `service` is a port's number or name, or NULL for 0.
+ * Looks up the addresses of `host`, for `uvt_task_take_addrs`. `service` is a port's number or
+ * name, or NULL for 0.
  */
-struct uvt_task_t *uvt_lookup_host(const char *host,
-                                   const char *service);
+struct uvt_task_t *uvt_lookup_host(const char *host, const char *service);
 
 /**
  * Looks up the names of an IP address and a port, for `uvt_task_take_names`.
@@ -488,16 +494,16 @@ struct uvt_task_t *uvt_lookup_host(const char *host,
 struct uvt_task_t *uvt_lookup_addr(const char *ip, int port);
 
 /**
- * Makes a promise and its task. Free them with `uvt_promise_free` and `uvt_task_free`, in any order.
+ * Makes a promise and its task. Free them with `uvt_promise_free` and `uvt_task_free`, in any
+ * order.
  */
-int uvt_promise_new(struct uvt_promise_t **promise,
-                    struct uvt_task_t **task);
+int uvt_promise_new(struct uvt_promise_t **promise, struct uvt_task_t **task);
 
 /**
- * Ends the promise's task with `value`, for `uvt_task_take_pointer`. It fails with UVT_EALREADY if it has been settled.
+ * Ends the promise's task with `value`, for `uvt_task_take_pointer`. It fails with UVT_EALREADY if
+ * it has been settled.
  */
-int uvt_promise_resolve(const struct uvt_promise_t *promise,
-                        void *value);
+int uvt_promise_resolve(const struct uvt_promise_t *promise, void *value);
 
 /**
  * Like `uvt_promise_resolve`, but fails the task with `code`, which must be negative.
@@ -505,27 +511,29 @@ int uvt_promise_resolve(const struct uvt_promise_t *promise,
 int uvt_promise_reject(const struct uvt_promise_t *promise, int code);
 
 /**
- * Frees the promise. If it has not been settled, its task ends with UVT_ECANCELED. NULL is ignored.
+ * Frees the promise. If it has not been settled, its task ends with UVT_ECANCELED. NULL is
+ * ignored.
  */
 void uvt_promise_free(struct uvt_promise_t *promise);
 
 /**
- * Calls `work` on a thread of the blocking pool. `context` must stay valid until the task has ended, even if it is
- * cancelled; freeing the task, or a timeout, does not stop the work. It runs with asynchronous signals blocked, which a
- * child of `system` or `popen` would inherit; `uvt_spawn` clears them.
+ * Calls `work` on a thread of the blocking pool. `context` must stay valid until the task has
+ * ended, even if it is cancelled; freeing the task, or a timeout, does not stop the work. It runs
+ * with asynchronous signals blocked, which a child of `system` or `popen` would inherit;
+ * `uvt_spawn` clears them.
  */
-struct uvt_task_t *uvt_queue_work(uvt_work_t work,
-                                  void *context);
+struct uvt_task_t *uvt_queue_work(uvt_work_t work, void *context);
 
 /**
- * Whether the task of the work that is calling has been cancelled, so that long work can end early.
+ * Whether the task of the work that is calling has been cancelled, so that long work can end
+ * early.
  */
 bool uvt_is_cancelled(void);
 
 /**
- * Takes over one reference to `task`, and calls `callback` exactly once, when that has ended: never inside this call, and
- * only on the thread that runs `queue`. It fails only for a NULL task or callback, or in a forked child, and then the
- * reference is still the caller's.
+ * Takes over one reference to `task`, and calls `callback` exactly once, when that has ended:
+ * never inside this call, and only on the thread that runs `queue`. It fails only for a NULL task
+ * or callback, or in a forked child, and then the reference is still the caller's.
  */
 int uvt_task_then(struct uvt_task_t *task,
                   const struct uvt_queue_t *queue,
@@ -533,7 +541,8 @@ int uvt_task_then(struct uvt_task_t *task,
                   void *context);
 
 /**
- * Like `uvt_task_then`, for a callback that does not keep `uvt_run` from returning, such as a signal's.
+ * Like `uvt_task_then`, for a callback that does not keep `uvt_run` from returning, such as a
+ * signal's.
  */
 int uvt_task_then_unref(struct uvt_task_t *task,
                         const struct uvt_queue_t *queue,
@@ -541,47 +550,49 @@ int uvt_task_then_unref(struct uvt_task_t *task,
                         void *context);
 
 /**
- * Runs the queue's callbacks on this thread, and gives 0 when none is pending but unref'd ones. After `uvt_stop` it gives
- * UVT_PENDING if some are. It fails with UVT_EBUSY if the queue is being run already, also by this thread.
+ * Runs the queue's callbacks on this thread, and gives 0 when none is pending but unref'd ones.
+ * After `uvt_stop` it gives UVT_PENDING if some are. It fails with UVT_EBUSY if the queue is being
+ * run already, also by this thread.
  */
 int uvt_run(const struct uvt_queue_t *queue);
 
 /**
- * Like `uvt_run`, but runs only the callbacks that are ready, and does not wait. It gives UVT_PENDING if more are to come,
- * unref'd ones aside.
+ * Like `uvt_run`, but runs only the callbacks that are ready, and does not wait. It gives
+ * UVT_PENDING if more are to come, unref'd ones aside.
  */
 int uvt_run_nowait(const struct uvt_queue_t *queue);
 
 /**
- * Has the queue's present run return once its callback has, or else the next run at once. Pending callbacks stay pending.
- * Any thread may call it, but not a signal handler.
+ * Has the queue's present run return once its callback has, or else the next run at once. Pending
+ * callbacks stay pending. Any thread may call it, but not a signal handler.
  */
 int uvt_stop(const struct uvt_queue_t *queue);
 
 /**
- * For a host with a loop of its own: a descriptor that is readable for as long as `uvt_run_nowait` has something to do,
- * timers included. It is the queue's: do not read or close it. A negative result is an error's code.
+ * For a host with a loop of its own: a descriptor that is readable for as long as `uvt_run_nowait`
+ * has something to do, timers included. It is the queue's: do not read or close it. A negative
+ * result is an error's code.
  */
 int uvt_poll_fd(const struct uvt_queue_t *queue);
 
 /**
- * Makes a queue, so that a thread or a plugin runs only its own callbacks. Free it with `uvt_queue_free`.
+ * Makes a queue, so that a thread or a plugin runs only its own callbacks. Free it with
+ * `uvt_queue_free`.
  */
 int uvt_queue_new(struct uvt_queue_t **queue);
 
 /**
- * Cancels the tasks of the queue's pending callbacks, calls those on this thread, and frees the queue. So it waits for work
- * that has begun. If the queue is being run, it fails with UVT_EBUSY and changes nothing. NULL is ignored: the default
- * queue is never freed.
+ * Cancels the tasks of the queue's pending callbacks, calls those on this thread, and frees the
+ * queue. So it waits for work that has begun. If the queue is being run, it fails with UVT_EBUSY
+ * and changes nothing. NULL is ignored: the default queue is never freed.
  */
 int uvt_queue_free(struct uvt_queue_t *queue);
 
 /**
- * Installs a handler for the signal `number`. At least one of the host's threads must leave it unblocked. Free the
- * watcher with `uvt_signal_free`.
+ * Installs a handler for the signal `number`. At least one of the host's threads must leave it
+ * unblocked. Free the watcher with `uvt_signal_free`.
  */
-int uvt_signal_new(int number,
-                   struct uvt_signal_t **watcher);
+int uvt_signal_new(int number, struct uvt_signal_t **watcher);
 
 /**
  * A task that succeeds at the next delivery. One that comes between two calls is kept.
@@ -589,14 +600,15 @@ int uvt_signal_new(int number,
 struct uvt_task_t *uvt_signal_recv(const struct uvt_signal_t *watcher);
 
 /**
- * Ends the watcher's pending tasks with UVT_ECANCELED, and frees it. With a signal's last watcher, its earlier disposition
- * comes back. NULL is ignored.
+ * Ends the watcher's pending tasks with UVT_ECANCELED, and frees it. With a signal's last watcher,
+ * its earlier disposition comes back. NULL is ignored.
  */
 void uvt_signal_free(struct uvt_signal_t *watcher);
 
 /**
- * Sends a copy of `data`, whole and in call order. The task succeeds once it is in the kernel, and may be freed at once. With
- * 64 MiB queued for a slow peer, the stream fails with UVT_ENOBUFS; wait for a send, or for `uvt_stream_writable`, to avoid that.
+ * Sends a copy of `data`, whole and in call order. The task succeeds once it is in the kernel, and
+ * may be freed at once. With 64 MiB queued for a slow peer, the stream fails with UVT_ENOBUFS;
+ * wait for a send, or for `uvt_stream_writable`, to avoid that.
  */
 struct uvt_task_t *uvt_stream_send(const struct uvt_stream_t *stream,
                                    const void *data,
@@ -613,36 +625,39 @@ struct uvt_task_t *uvt_stream_writable(const struct uvt_stream_t *stream);
 int uvt_stream_queued_bytes(const struct uvt_stream_t *stream, size_t *count);
 
 /**
- * Ends the writing side once everything before it is out. Reading goes on. A pipe is closed. The task may be freed at once.
+ * Ends the writing side once everything before it is out. Reading goes on. A pipe is closed. The
+ * task may be freed at once.
  */
 struct uvt_task_t *uvt_stream_shutdown(const struct uvt_stream_t *stream);
 
 /**
- * Ends reads, `uvt_stream_writable` and later sends with UVT_ECANCELED. What has been sent is still delivered, and those
- * sends stay pending meanwhile; `uvt_drain` waits for that. A peer that goes on writing is reset 2 s after it has all.
- * The stream must still be freed.
+ * Ends reads, `uvt_stream_writable` and later sends with UVT_ECANCELED. What has been sent is
+ * still delivered, and those sends stay pending meanwhile; `uvt_drain` waits for that. A peer that
+ * goes on writing is reset 2 s after it has all. The stream must still be freed.
  */
 int uvt_stream_close(const struct uvt_stream_t *stream);
 
 /**
- * Like `uvt_stream_close`, but pending sends end too, what they had queued is lost, and a TCP peer sees a reset.
+ * Like `uvt_stream_close`, but pending sends end too, what they had queued is lost, and a TCP peer
+ * sees a reset.
  */
 int uvt_stream_reset(const struct uvt_stream_t *stream);
 
 /**
- * Closes the stream, unless it is a standard one, and frees it. Its tasks stay valid. NULL is ignored.
+ * Closes the stream, unless it is a standard one, and frees it. Its tasks stay valid. NULL is
+ * ignored.
  */
 void uvt_stream_free(struct uvt_stream_t *stream);
 
 /**
- * Connects to `host`, a name or an IP address, and tries each of its addresses. The task is for `uvt_task_take_stream`, and has
- * no time limit of its own. The stream has nodelay on.
+ * Connects to `host`, a name or an IP address, and tries each of its addresses. The task is for
+ * `uvt_task_take_stream`, and has no time limit of its own. The stream has nodelay on.
  */
-struct uvt_task_t *uvt_tcp_connect(const char *host,
-                                   int port);
+struct uvt_task_t *uvt_tcp_connect(const char *host, int port);
 
 /**
- * Like `uvt_tcp_connect`, to the Unix socket at `path`. One that starts with "@" is an abstract name.
+ * Like `uvt_tcp_connect`, to the Unix socket at `path`. One that starts with "@" is an abstract
+ * name.
  */
 struct uvt_task_t *uvt_unix_connect(const char *path);
 
@@ -657,21 +672,21 @@ int uvt_unix_pair(struct uvt_stream_t **one, struct uvt_stream_t **other);
 int uvt_pipe(struct uvt_stream_t **reader, struct uvt_stream_t **writer);
 
 /**
- * A stream for standard input, output or error: 0, 1 or 2. The descriptor's flags are left alone, so stdio works beside it. Free
- * it with `uvt_stream_free`, which leaves the descriptor open.
+ * A stream for standard input, output or error: 0, 1 or 2. The descriptor's flags are left alone,
+ * so stdio works beside it. Free it with `uvt_stream_free`, which leaves the descriptor open.
  */
-int uvt_stream_stdio(int fd,
-                     struct uvt_stream_t **stream);
+int uvt_stream_stdio(int fd, struct uvt_stream_t **stream);
 
 /**
- * Takes over `fd`: a connected socket, a pipe, a terminal or a file. On success it is no longer the caller's, and its number is
- * closed. A socket is made non-blocking. Free the stream with `uvt_stream_free`.
+ * Takes over `fd`: a connected socket, a pipe, a terminal or a file. On success it is no longer
+ * the caller's, and its number is closed. A socket is made non-blocking. Free the stream with
+ * `uvt_stream_free`.
  */
-int uvt_stream_from_fd(int fd,
-                       struct uvt_stream_t **stream);
+int uvt_stream_from_fd(int fd, struct uvt_stream_t **stream);
 
 /**
- * The address of this end. It fails with UVT_EINVAL unless the stream is TCP, as do the next three.
+ * The address of this end. It fails with UVT_EINVAL unless the stream is TCP, as do the next
+ * three.
  */
 int uvt_stream_local_addr(const struct uvt_stream_t *stream, struct uvt_addr_t *address);
 
@@ -686,10 +701,10 @@ int uvt_stream_peer_addr(const struct uvt_stream_t *stream, struct uvt_addr_t *a
 int uvt_stream_set_nodelay(const struct uvt_stream_t *stream, bool on);
 
 /**
- * Has the kernel probe a peer that has been silent for `seconds`. 0, the default, switches that off.
+ * Has the kernel probe a peer that has been silent for `seconds`. 0, the default, switches that
+ * off.
  */
-int uvt_stream_set_keepalive(const struct uvt_stream_t *stream,
-                             uint32_t seconds);
+int uvt_stream_set_keepalive(const struct uvt_stream_t *stream, uint32_t seconds);
 
 /**
  * Asks for a kernel send buffer of `size` bytes, for a socket.
@@ -702,47 +717,44 @@ int uvt_stream_set_send_buffer_size(const struct uvt_stream_t *stream, size_t si
 int uvt_stream_set_recv_buffer_size(const struct uvt_stream_t *stream, size_t size);
 
 /**
- * The peer's credentials, as of when it connected. It fails with UVT_EINVAL unless the stream is a Unix socket.
+ * The peer's credentials, as of when it connected. It fails with UVT_EINVAL unless the stream is a
+ * Unix socket.
  */
-int uvt_stream_peer_cred(const struct uvt_stream_t *stream,
-                         struct uvt_credentials_t *peer);
+int uvt_stream_peer_cred(const struct uvt_stream_t *stream, struct uvt_credentials_t *peer);
 
 /**
- * A duplicate of the stream's descriptor, which the caller must close, or a negative code. From then on, closing the stream leaves
- * the connection to that duplicate.
+ * A duplicate of the stream's descriptor, which the caller must close, or a negative code. From
+ * then on, closing the stream leaves the connection to that duplicate.
  */
 int uvt_stream_share_fd(const struct uvt_stream_t *stream);
 
 /**
- * A task for whatever bytes come next, for `uvt_task_take_bytes`. At the end of the stream it fails with UVT_EOF. Bytes that
- * are not taken stay in the stream. Reads are served in the order of their calls, so free one that is no longer wanted.
+ * A task for whatever bytes come next, for `uvt_task_take_bytes`. At the end of the stream it
+ * fails with UVT_EOF. Bytes that are not taken stay in the stream. Reads are served in the order
+ * of their calls, so free one that is no longer wanted.
  */
 struct uvt_task_t *uvt_stream_recv(const struct uvt_stream_t *stream);
 
 /**
- * Like `uvt_stream_recv`, for one line, without its "\n" or "\r\n". The last line needs no ending. One that is longer than `max`
- * fails the task with UVT_EMSGSIZE, and stays in the stream.
+ * Like `uvt_stream_recv`, for one line, without its "\n" or "\r\n". The last line needs no ending.
+ * One that is longer than `max` fails the task with UVT_EMSGSIZE, and stays in the stream.
  */
-struct uvt_task_t *uvt_stream_read_line(const struct uvt_stream_t *stream,
-                                        size_t max);
+struct uvt_task_t *uvt_stream_read_line(const struct uvt_stream_t *stream, size_t max);
 
 /**
- * Like `uvt_stream_recv`, for exactly `length` bytes. If the stream ends first, the task fails with UVT_EOF, and those that did
- * come stay in the stream. Memory is taken only as they come.
+ * Like `uvt_stream_recv`, for exactly `length` bytes. If the stream ends first, the task fails
+ * with UVT_EOF, and those that did come stay in the stream. Memory is taken only as they come.
  */
-struct uvt_task_t *uvt_stream_read_exact(const struct uvt_stream_t *stream,
-                                         size_t length);
+struct uvt_task_t *uvt_stream_read_exact(const struct uvt_stream_t *stream, size_t length);
 
 /**
- * Takes the bytes of a read, a line or a file. They are followed by a zero byte, which `length` does not count. Free
- * them with `uvt_free`.
+ * Takes the bytes of a read, a line or a file. They are followed by a zero byte, which `length`
+ * does not count. Free them with `uvt_free`.
  *
- * Every `uvt_task_take_` function gives the task's own code if it has failed, UVT_EAGAIN if it has not ended,
- * UVT_EINVAL if its result is of another kind, and UVT_EALREADY if that has been taken.
+ * Every `uvt_task_take_` function gives the task's own code if it has failed, UVT_EAGAIN if it has
+ * not ended, UVT_EINVAL if its result is of another kind, and UVT_EALREADY if that has been taken.
  */
-int uvt_task_take_bytes(const struct uvt_task_t *task,
-                        char **data,
-                        size_t *length);
+int uvt_task_take_bytes(const struct uvt_task_t *task, char **data, size_t *length);
 
 /**
  * Takes a datagram, as `uvt_task_take_bytes` takes bytes, and its sender.
@@ -790,11 +802,11 @@ int uvt_task_take_exit(const struct uvt_task_t *task, struct uvt_exit_t *ending)
 int uvt_task_take_output(const struct uvt_task_t *task, struct uvt_output_t *collected);
 
 /**
- * Blocks this thread until the task has ended, and gives its status: 0, or a negative code. If `timeout_ms` runs out
- * first it gives UVT_PENDING, and the task goes on. A negative timeout is none. It runs no callbacks.
+ * Blocks this thread until the task has ended, and gives its status: 0, or a negative code. If
+ * `timeout_ms` runs out first it gives UVT_PENDING, and the task goes on. A negative timeout is
+ * none. It runs no callbacks.
  */
-int uvt_task_wait(const struct uvt_task_t *task,
-                  int64_t timeout_ms);
+int uvt_task_wait(const struct uvt_task_t *task, int64_t timeout_ms);
 
 /**
  * The task's status, or UVT_PENDING. It does not block.
@@ -802,9 +814,10 @@ int uvt_task_wait(const struct uvt_task_t *task,
 int uvt_task_poll(const struct uvt_task_t *task);
 
 /**
- * Ends the task with UVT_ECANCELED, unless a wait, a poll or a callback has already been told how it ended. A read or
- * an accept loses nothing, and a connect or a lookup is abandoned. A send or a file's write still goes out. Work that
- * has begun is not interrupted: its task ends once it has returned.
+ * Ends the task with UVT_ECANCELED, unless a wait, a poll or a callback has already been told how
+ * it ended. A read or an accept loses nothing, and a connect or a lookup is abandoned. A send or a
+ * file's write still goes out. Work that has begun is not interrupted: its task ends once it has
+ * returned.
  */
 int uvt_task_cancel(const struct uvt_task_t *task);
 
@@ -814,17 +827,17 @@ int uvt_task_cancel(const struct uvt_task_t *task);
 struct uvt_task_t *uvt_task_ref(const struct uvt_task_t *task);
 
 /**
- * Gives up one reference. With the last, a send, a file's write or work runs on, and anything else is abandoned. Bytes,
- * a datagram or a connection that was not taken goes back to where it came from. NULL is ignored.
+ * Gives up one reference. With the last, a send, a file's write or work runs on, and anything else
+ * is abandoned. Bytes, a datagram or a connection that was not taken goes back to where it came
+ * from. NULL is ignored.
  */
 void uvt_task_free(struct uvt_task_t *task);
 
 /**
- * Why the task failed, in words that may name a path or a host. Free the string with `uvt_free`. It fails with
- * UVT_EINVAL if the task succeeded, and with UVT_EAGAIN if it has not ended.
+ * Why the task failed, in words that may name a path or a host. Free the string with `uvt_free`.
+ * It fails with UVT_EINVAL if the task succeeded, and with UVT_EAGAIN if it has not ended.
  */
-int uvt_task_error_message(const struct uvt_task_t *task,
-                           char **message);
+int uvt_task_error_message(const struct uvt_task_t *task, char **message);
 
 /**
  * A task that succeeds `milliseconds` from now, and never earlier.
@@ -837,14 +850,14 @@ struct uvt_task_t *uvt_sleep(uint64_t milliseconds);
 int uvt_timer_new(uint64_t milliseconds, struct uvt_timer_t **timer);
 
 /**
- * Starts a timer that ticks at once, and then every `milliseconds`, which cannot be 0. It does not drift, and a tick that
- * nobody waits for is skipped. Free it with `uvt_timer_free`.
+ * Starts a timer that ticks at once, and then every `milliseconds`, which cannot be 0. It does not
+ * drift, and a tick that nobody waits for is skipped. Free it with `uvt_timer_free`.
  */
-int uvt_interval_new(uint64_t milliseconds,
-                     struct uvt_timer_t **timer);
+int uvt_interval_new(uint64_t milliseconds, struct uvt_timer_t **timer);
 
 /**
- * A task that succeeds when the timer has fired, or at its next tick. It fails with UVT_ECANCELED if the timer is stopped.
+ * A task that succeeds when the timer has fired, or at its next tick. It fails with UVT_ECANCELED
+ * if the timer is stopped.
  */
 struct uvt_task_t *uvt_timer_wait(const struct uvt_timer_t *timer);
 
@@ -854,7 +867,8 @@ struct uvt_task_t *uvt_timer_wait(const struct uvt_timer_t *timer);
 int uvt_timer_reset(const struct uvt_timer_t *timer);
 
 /**
- * Ends the timer's present and later waits with UVT_ECANCELED, unless it is a one-shot that has fired.
+ * Ends the timer's present and later waits with UVT_ECANCELED, unless it is a one-shot that has
+ * fired.
  */
 int uvt_timer_stop(const struct uvt_timer_t *timer);
 
@@ -864,18 +878,16 @@ int uvt_timer_stop(const struct uvt_timer_t *timer);
 void uvt_timer_free(struct uvt_timer_t *timer);
 
 /**
- * Binds a socket to `host`. Port 0 picks a free one. It blocks while a name is looked up. Free it with `uvt_udp_free`.
+ * Binds a socket to `host`. Port 0 picks a free one. It blocks while a name is looked up. Free it
+ * with `uvt_udp_free`.
  */
-int uvt_udp_bind(const char *host,
-                 int port,
-                 struct uvt_udp_t **udp);
+int uvt_udp_bind(const char *host, int port, struct uvt_udp_t **udp);
 
 /**
- * Sets the peer that `uvt_udp_send` sends to, and that alone is heard. It has taken effect when the task has succeeded.
+ * Sets the peer that `uvt_udp_send` sends to, and that alone is heard. It has taken effect when
+ * the task has succeeded.
  */
-struct uvt_task_t *uvt_udp_connect(const struct uvt_udp_t *udp,
-                                   const char *host,
-                                   int port);
+struct uvt_task_t *uvt_udp_connect(const struct uvt_udp_t *udp, const char *host, int port);
 
 /**
  * Sends a copy of `data` to the connected peer, as one datagram. The task may be freed at once.
@@ -892,7 +904,8 @@ struct uvt_task_t *uvt_udp_send_to(const struct uvt_udp_t *udp,
                                    int port);
 
 /**
- * A task for the next datagram, for `uvt_task_take_datagram`. One that is not taken goes to the next call.
+ * A task for the next datagram, for `uvt_task_take_datagram`. One that is not taken goes to the
+ * next call.
  */
 struct uvt_task_t *uvt_udp_recv(const struct uvt_udp_t *udp);
 
@@ -912,8 +925,8 @@ int uvt_udp_set_broadcast(const struct uvt_udp_t *udp, bool on);
 int uvt_udp_set_ttl(const struct uvt_udp_t *udp, uint32_t hops);
 
 /**
- * Joins or leaves the multicast group `group`. `on_interface` is an IPv4 address for an IPv4 group, an interface's index as text for an
- * IPv6 one, or NULL to let the system choose.
+ * Joins or leaves the multicast group `group`. `on_interface` is an IPv4 address for an IPv4
+ * group, an interface's index as text for an IPv6 one, or NULL to let the system choose.
  */
 int uvt_udp_set_membership(const struct uvt_udp_t *udp,
                            const char *group,
@@ -921,7 +934,8 @@ int uvt_udp_set_membership(const struct uvt_udp_t *udp,
                            bool joins);
 
 /**
- * Gives up the port, and ends pending and later receives with UVT_ECANCELED. The socket must still be freed.
+ * Gives up the port, and ends pending and later receives with UVT_ECANCELED. The socket must still
+ * be freed.
  */
 int uvt_udp_close(const struct uvt_udp_t *udp);
 

@@ -42,7 +42,8 @@ pub(super) fn status(call: impl FnOnce() -> io::Result<()>) -> c_int {
     number(|| call().map(|()| 0))
 }
 
-/// For a call with one result, which is written only on success, and is not made if it could not be.
+/// For a call with one result, which is written only on success, and is not made if it could not
+/// be.
 pub(super) fn output<T>(
     out: Option<&mut MaybeUninit<T>>,
     call: impl FnOnce() -> io::Result<T>,
@@ -149,7 +150,8 @@ impl<T: Copy> Export<T> {
     #[inline]
     pub(super) fn of(items: &[T]) -> io::Result<Self> {
         let size = size_of_val(items);
-        // SAFETY: the new memory has room for the items and one byte more, and C's types' alignment.
+        // SAFETY: the new memory has room for the items and one byte more, and C's types'
+        // alignment.
         unsafe {
             let start = libc::malloc(size + 1).cast::<T>();
             if start.is_null() {

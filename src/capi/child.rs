@@ -17,7 +17,8 @@ use crate::net::AnyStream;
 use crate::process::{Child, Command, Stdio};
 use crate::signal::SignalKind;
 
-/// The child's input is a pipe from this process. Otherwise it is inherited, and likewise for the next two.
+/// The child's input is a pipe from this process. Otherwise it is inherited, and likewise for the
+/// next two.
 pub const UVT_SPAWN_PIPE_STDIN: u32 = 1;
 pub const UVT_SPAWN_PIPE_STDOUT: u32 = 2;
 pub const UVT_SPAWN_PIPE_STDERR: u32 = 4;
@@ -26,7 +27,8 @@ pub const UVT_SPAWN_DETACHED: u32 = 8;
 /// The child is killed once its handle and its tasks have all been freed.
 pub const UVT_SPAWN_KILL_ON_FREE: u32 = 16;
 
-/// A child process. It is reaped whether or not anybody waits for it. Any threads may use it at once, until it is freed.
+/// A child process. It is reaped whether or not anybody waits for it. Any threads may use it at
+/// once, until it is freed.
 pub struct uvt_child_t {
     child: Child,
     pipes: Mutex<[Option<ByteStream>; 3]>,
@@ -70,9 +72,10 @@ fn split_variable(variable: &OsStr) -> io::Result<(&OsStr, &OsStr)> {
     Ok((OsStr::from_bytes(&bytes[..at]), OsStr::from_bytes(&bytes[at + 1..])))
 }
 
-/// Starts a program, with no shell and an empty signal mask. `arguments` begins with the program, which is looked for in PATH.
-/// `environment` has "NAME=value" strings. Both end with NULL. A NULL `environment` or `directory` is this process's. `flags` are
-/// UVT_SPAWN_ ones. Free the child with `uvt_child_free`.
+/// Starts a program, with no shell and an empty signal mask. `arguments` begins with the program,
+/// which is looked for in PATH. `environment` has "NAME=value" strings. Both end with NULL. A NULL
+/// `environment` or `directory` is this process's. `flags` are UVT_SPAWN_ ones. Free the child with
+/// `uvt_child_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_spawn(
     arguments: *const *const c_char,
@@ -89,7 +92,8 @@ pub unsafe extern "C" fn uvt_spawn(
     })
 }
 
-/// Like `uvt_spawn`, with no input, but gives a task for how the program ended and all that it wrote, for `uvt_task_take_output`.
+/// Like `uvt_spawn`, with no input, but gives a task for how the program ended and all that it
+/// wrote, for `uvt_task_take_output`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_spawn_output(
     arguments: *const *const c_char,
@@ -104,8 +108,9 @@ pub unsafe extern "C" fn uvt_spawn_output(
     })
 }
 
-/// Takes the pipe to or from the child's descriptor `fd`: 0, 1 or 2. It fails with UVT_EINVAL if there is none, or it has been taken.
-/// Free it with `uvt_stream_free`, which for 0 ends the child's input.
+/// Takes the pipe to or from the child's descriptor `fd`: 0, 1 or 2. It fails with UVT_EINVAL if
+/// there is none, or it has been taken. Free it with `uvt_stream_free`, which for 0 ends the
+/// child's input.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_child_take_stream(
     child: Option<&uvt_child_t>,
@@ -121,7 +126,8 @@ pub extern "C" fn uvt_child_take_stream(
     })
 }
 
-/// A task for the child's end, for `uvt_task_take_exit`. A pipe to its input that has not been taken is closed first.
+/// A task for the child's end, for `uvt_task_take_exit`. A pipe to its input that has not been
+/// taken is closed first.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_child_wait(child: Option<&uvt_child_t>) -> *mut uvt_task_t {
     start(|| {
@@ -143,7 +149,8 @@ pub extern "C" fn uvt_child_pid(child: Option<&uvt_child_t>) -> c_int {
     number(|| Ok(given(child)?.child.id().cast_signed()))
 }
 
-/// Frees the handle, and closes the pipes that were not taken. The child runs on, and its tasks stay valid. NULL is ignored.
+/// Frees the handle, and closes the pipes that were not taken. The child runs on, and its tasks
+/// stay valid. NULL is ignored.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_child_free(child: Option<Box<uvt_child_t>>) {
     free(child, |_| ());

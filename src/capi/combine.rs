@@ -15,11 +15,11 @@ use crate::error::invalid_input;
 use crate::runtime;
 use crate::time::TimeoutExt;
 
-/// Takes over one reference to `task`, and gives a task that ends as that does, with its result, or else with
-/// UVT_ETIMEDOUT after `timeout_ms`. Then, once the new task is waited for, polled or given a callback, that reference is
-/// freed, so a read loses nothing, and work runs on. A negative
-/// timeout is none. Cancelling the new task cancels `task`.
-/// Timeouts, races and `uvt_task_all` nest at most 128 deep, and past that fail with UVT_EINVAL.
+/// Takes over one reference to `task`, and gives a task that ends as that does, with its result, or
+/// else with UVT_ETIMEDOUT after `timeout_ms`. Then, once the new task is waited for, polled or
+/// given a callback, that reference is freed, so a read loses nothing, and work runs on. A negative
+/// timeout is none. Cancelling the new task cancels `task`. Timeouts, races and `uvt_task_all` nest
+/// at most 128 deep, and past that fail with UVT_EINVAL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_task_timeout(
     task: *mut uvt_task_t,
@@ -36,7 +36,8 @@ pub unsafe extern "C" fn uvt_task_timeout(
                 async move { result.timeout(limit(timeout_ms)).await? },
             );
         }
-        // These are polled in the order in which they were woken, so a late look finds which stirred first.
+        // These are polled in the order in which they were woken, so a late look finds which
+        // stirred first.
         let expiry = async move { pending().timeout(limit(timeout_ms)).await? };
         let mut rivals = FuturesUnordered::from_iter([Either::Left(result), Either::Right(expiry)]);
         uvt_task_t::wrapping(task, async move { rivals.select_next_some().await })
@@ -52,9 +53,9 @@ async fn result_of<T>(
     task.with_outcome(|outcome| outcome.as_mut().map(on_success).map_err(|failure| failure.copy()))?
 }
 
-/// A task that succeeds once any of `tasks` has ended, well or not. `uvt_task_take_int` gives that one's index. The caller
-/// keeps its references, and the others go on. Of several that have ended before the call, it picks any. With no task it
-/// fails with UVT_EINVAL.
+/// A task that succeeds once any of `tasks` has ended, well or not. `uvt_task_take_int` gives that
+/// one's index. The caller keeps its references, and the others go on. Of several that have ended
+/// before the call, it picks any. With no task it fails with UVT_EINVAL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_task_race(
     tasks: *const *mut uvt_task_t,
@@ -74,8 +75,8 @@ pub unsafe extern "C" fn uvt_task_race(
     })
 }
 
-/// A task that succeeds once all of `tasks` have, or fails as soon as one does. The caller keeps its references, and takes
-/// the results from those.
+/// A task that succeeds once all of `tasks` have, or fails as soon as one does. The caller keeps
+/// its references, and takes the results from those.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_task_all(
     tasks: *const *mut uvt_task_t,

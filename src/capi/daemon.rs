@@ -40,19 +40,21 @@ pub extern "C" fn uvt_strerror(code: c_int) -> *const c_char {
     .as_ptr()
 }
 
-/// Blocks until exit would cut no stream or file short, or fails with UVT_ETIMEDOUT. A negative timeout is none. Exit itself waits
-/// for nothing.
+/// Blocks until exit would cut no stream or file short, or fails with UVT_ETIMEDOUT. A negative
+/// timeout is none. Exit itself waits for nothing.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_drain(timeout_ms: i64) -> c_int {
     status(|| Ok(drain(limit(timeout_ms))?))
 }
 
-/// Hears of a failure that has no caller, with its code. The message is lent until the call returns.
+/// Hears of a failure that has no caller, with its code. The message is lent until the call
+/// returns.
 pub type uvt_error_hook_t =
     Option<unsafe extern "C" fn(code: c_int, message: *const c_char, context: *mut c_void)>;
 
-/// Replaces the default hook, which prints to stderr; NULL brings that back. The hook is called on whichever thread meets the
-/// failure, also on several at once, and should not block. A call that is under way may outlast this one.
+/// Replaces the default hook, which prints to stderr; NULL brings that back. The hook is called on
+/// whichever thread meets the failure, also on several at once, and should not block. A call that
+/// is under way may outlast this one.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_set_error_hook(hook: uvt_error_hook_t, context: *mut c_void) -> c_int {
     let context = Opaque::new(context);
@@ -86,7 +88,8 @@ pub const UVT_SETTING_WORKERS: c_int = 1;
 pub const UVT_SETTING_MAX_BLOCKING_THREADS: c_int = 2;
 /// The bytes that one stream's queued sends may hold. The default is 64 MiB.
 pub const UVT_SETTING_SEND_QUEUE_LIMIT: c_int = 3;
-/// Whether to poll for up to 50 microseconds before sleeping, while waits are that short. The default is 1.
+/// Whether to poll for up to 50 microseconds before sleeping, while waits are that short. The
+/// default is 1.
 pub const UVT_SETTING_BUSY_POLL: c_int = 4;
 /// Whether to count UVT_METRIC_IDLE_NS. The default is 0.
 pub const UVT_SETTING_IDLE_TIME_ACCOUNTING: c_int = 5;
@@ -100,7 +103,8 @@ pub struct uvt_setting_t {
     pub value: usize,
 }
 
-/// Applies `count` settings. It works once, before anything else is used, and otherwise fails with UVT_EALREADY.
+/// Applies `count` settings. It works once, before anything else is used, and otherwise fails with
+/// UVT_EALREADY.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_configure(settings: *const uvt_setting_t, count: usize) -> c_int {
     let set = |config: Config, &uvt_setting_t { name, value }: &uvt_setting_t| {

@@ -14,8 +14,8 @@ pub unsafe extern "C" fn uvt_fs_read(path: *const c_char) -> *mut uvt_task_t {
     start(|| Ok(uvt_task_t::of(fs::read(unsafe { os_text(path) }?), Value::Bytes)))
 }
 
-/// Makes a copy of `data` all that the file at `path` holds, and creates that if need be. It runs on if its task is freed,
-/// and its error then goes to the error hook.
+/// Makes a copy of `data` all that the file at `path` holds, and creates that if need be. It runs
+/// on if its task is freed, and its error then goes to the error hook.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_fs_write(
     path: *const c_char,

@@ -35,8 +35,8 @@ impl uvt_listener_t {
     }
 }
 
-/// Listens on `host`, such as "127.0.0.1", or "::" for every address. Port 0 picks a free one. It blocks while a name is looked up.
-/// Free the listener with `uvt_listener_free`.
+/// Listens on `host`, such as "127.0.0.1", or "::" for every address. Port 0 picks a free one. It
+/// blocks while a name is looked up. Free the listener with `uvt_listener_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_tcp_listen(
     host: *const c_char,
@@ -50,7 +50,8 @@ pub unsafe extern "C" fn uvt_tcp_listen(
     })
 }
 
-/// Like `uvt_tcp_listen`, on the first of the host's addresses, with UVT_LISTEN_ flags. A `backlog` of 0 is the system's largest.
+/// Like `uvt_tcp_listen`, on the first of the host's addresses, with UVT_LISTEN_ flags. A `backlog`
+/// of 0 is the system's largest.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_tcp_listen_with(
     host: *const c_char,
@@ -80,8 +81,8 @@ pub unsafe extern "C" fn uvt_tcp_listen_with(
     })
 }
 
-/// Listens on a Unix socket at `path`, whose file is removed when the listener is closed. A path that starts with "@" is an abstract
-/// name. Free the listener with `uvt_listener_free`.
+/// Listens on a Unix socket at `path`, whose file is removed when the listener is closed. A path
+/// that starts with "@" is an abstract name. Free the listener with `uvt_listener_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_unix_listen(
     path: *const c_char,
@@ -94,7 +95,8 @@ pub unsafe extern "C" fn uvt_unix_listen(
     })
 }
 
-/// Takes over `fd`, a listening TCP or Unix socket, as `uvt_stream_from_fd` does. Free the listener with `uvt_listener_free`.
+/// Takes over `fd`, a listening TCP or Unix socket, as `uvt_stream_from_fd` does. Free the listener
+/// with `uvt_listener_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_listener_from_fd(
     fd: c_int,
@@ -110,8 +112,8 @@ pub unsafe extern "C" fn uvt_listener_from_fd(
     create(listener, || unsafe { adopt(fd, open) })
 }
 
-/// A task for the next connection, for `uvt_task_take_stream`. No client can make it fail, nor can running out of descriptors. A
-/// connection that is not taken goes to the next accept.
+/// A task for the next connection, for `uvt_task_take_stream`. No client can make it fail, nor can
+/// running out of descriptors. A connection that is not taken goes to the next accept.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_listener_accept(listener: Option<&uvt_listener_t>) -> *mut uvt_task_t {
     start(|| {
@@ -123,7 +125,8 @@ pub extern "C" fn uvt_listener_accept(listener: Option<&uvt_listener_t>) -> *mut
     })
 }
 
-/// The address that it listens on, with the real port. It fails with UVT_EINVAL unless the listener is TCP.
+/// The address that it listens on, with the real port. It fails with UVT_EINVAL unless the listener
+/// is TCP.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_listener_local_addr(
     listener: Option<&uvt_listener_t>,
@@ -132,7 +135,8 @@ pub extern "C" fn uvt_listener_local_addr(
     output(address, || Ok(given(listener)?.listener.local_addr()?.into()))
 }
 
-/// Stops listening, and ends pending and later accepts with UVT_ECANCELED. The listener must still be freed.
+/// Stops listening, and ends pending and later accepts with UVT_ECANCELED. The listener must still
+/// be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_listener_close(listener: Option<&uvt_listener_t>) -> c_int {
     status(|| given(listener).map(uvt_listener_t::close))

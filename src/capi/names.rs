@@ -38,7 +38,8 @@ pub(super) unsafe fn address<'a>(host: *const c_char, port: c_int) -> io::Result
     Ok((unsafe { text(host) }?, boundary::port(port)?))
 }
 
-/// Looks up the addresses of `host`, for `uvt_task_take_addrs`. `service` is a port's number or name, or NULL for 0.
+/// Looks up the addresses of `host`, for `uvt_task_take_addrs`. `service` is a port's number or
+/// name, or NULL for 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_lookup_host(
     host: *const c_char,

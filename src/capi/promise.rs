@@ -19,7 +19,8 @@ impl uvt_promise_t {
     }
 }
 
-/// Makes a promise and its task. Free them with `uvt_promise_free` and `uvt_task_free`, in any order.
+/// Makes a promise and its task. Free them with `uvt_promise_free` and `uvt_task_free`, in any
+/// order.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_promise_new(
     promise: Option<&mut MaybeUninit<*mut uvt_promise_t>>,
@@ -36,7 +37,8 @@ pub extern "C" fn uvt_promise_new(
     })
 }
 
-/// Ends the promise's task with `value`, for `uvt_task_take_pointer`. It fails with UVT_EALREADY if it has been settled.
+/// Ends the promise's task with `value`, for `uvt_task_take_pointer`. It fails with UVT_EALREADY if
+/// it has been settled.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_promise_resolve(
     promise: Option<&uvt_promise_t>,
@@ -54,18 +56,21 @@ pub extern "C" fn uvt_promise_reject(promise: Option<&uvt_promise_t>, code: c_in
     })
 }
 
-/// Frees the promise. If it has not been settled, its task ends with UVT_ECANCELED. NULL is ignored.
+/// Frees the promise. If it has not been settled, its task ends with UVT_ECANCELED. NULL is
+/// ignored.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_promise_free(promise: Option<Box<uvt_promise_t>>) {
     free(promise, |_| ());
 }
 
-/// A function that may block. A negative result fails its task with that code; any other is for `uvt_task_take_int`.
+/// A function that may block. A negative result fails its task with that code; any other is for
+/// `uvt_task_take_int`.
 pub type uvt_work_t = Option<unsafe extern "C" fn(context: *mut c_void) -> c_int>;
 
-/// Calls `work` on a thread of the blocking pool. `context` must stay valid until the task has ended, even if it is
-/// cancelled; freeing the task, or a timeout, does not stop the work. It runs with asynchronous signals blocked, which a
-/// child of `system` or `popen` would inherit; `uvt_spawn` clears them.
+/// Calls `work` on a thread of the blocking pool. `context` must stay valid until the task has
+/// ended, even if it is cancelled; freeing the task, or a timeout, does not stop the work. It runs
+/// with asynchronous signals blocked, which a child of `system` or `popen` would inherit;
+/// `uvt_spawn` clears them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_queue_work(work: uvt_work_t, context: *mut c_void) -> *mut uvt_task_t {
     start(|| {
@@ -75,7 +80,8 @@ pub unsafe extern "C" fn uvt_queue_work(work: uvt_work_t, context: *mut c_void) 
     })
 }
 
-/// Whether the task of the work that is calling has been cancelled, so that long work can end early.
+/// Whether the task of the work that is calling has been cancelled, so that long work can end
+/// early.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_is_cancelled() -> bool {
     crate::is_cancelled()

@@ -11,8 +11,8 @@ use crate::signal::{Signal, SignalKind};
 /// A watcher of one signal. Any thread may use it.
 pub struct uvt_signal_t(Signal);
 
-/// Installs a handler for the signal `number`. At least one of the host's threads must leave it unblocked. Free the
-/// watcher with `uvt_signal_free`.
+/// Installs a handler for the signal `number`. At least one of the host's threads must leave it
+/// unblocked. Free the watcher with `uvt_signal_free`.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_signal_new(
     number: c_int,
@@ -30,8 +30,8 @@ pub extern "C" fn uvt_signal_recv(watcher: Option<&uvt_signal_t>) -> *mut uvt_ta
     })
 }
 
-/// Ends the watcher's pending tasks with UVT_ECANCELED, and frees it. With a signal's last watcher, its earlier disposition
-/// comes back. NULL is ignored.
+/// Ends the watcher's pending tasks with UVT_ECANCELED, and frees it. With a signal's last watcher,
+/// its earlier disposition comes back. NULL is ignored.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_signal_free(watcher: Option<Box<uvt_signal_t>>) {
     free(watcher, |watcher| watcher.0.stop());

@@ -88,7 +88,8 @@ impl<T> Drop for Returnable<T> {
     }
 }
 
-/// Has `convert` make C's form of the value, if that is of its kind. It must change nothing unless it succeeds.
+/// Has `convert` make C's form of the value, if that is of its kind. It must change nothing unless
+/// it succeeds.
 #[inline]
 fn take<T>(
     task: Option<&uvt_task_t>,
@@ -107,11 +108,11 @@ fn take<T>(
     })?
 }
 
-/// Takes the bytes of a read, a line or a file. They are followed by a zero byte, which `length` does not count. Free
-/// them with `uvt_free`.
+/// Takes the bytes of a read, a line or a file. They are followed by a zero byte, which `length`
+/// does not count. Free them with `uvt_free`.
 ///
-/// Every `uvt_task_take_` function gives the task's own code if it has failed, UVT_EAGAIN if it has not ended,
-/// UVT_EINVAL if its result is of another kind, and UVT_EALREADY if that has been taken.
+/// Every `uvt_task_take_` function gives the task's own code if it has failed, UVT_EAGAIN if it has
+/// not ended, UVT_EINVAL if its result is of another kind, and UVT_EALREADY if that has been taken.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_task_take_bytes(
     task: Option<&uvt_task_t>,

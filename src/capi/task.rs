@@ -48,7 +48,8 @@ impl<E: Into<io::Error>> From<E> for Failure {
     }
 }
 
-/// The result of an operation, now or to come. It is reference-counted, and may be used from any threads at once.
+/// The result of an operation, now or to come. It is reference-counted, and may be used from any
+/// threads at once.
 pub struct uvt_task_t {
     state: Mutex<State>,
     /// How many levels of tasks it is made of.
@@ -283,8 +284,9 @@ impl<T: Borrow<uvt_task_t>> Drop for Observer<T> {
     }
 }
 
-/// Blocks this thread until the task has ended, and gives its status: 0, or a negative code. If `timeout_ms` runs out
-/// first it gives UVT_PENDING, and the task goes on. A negative timeout is none. It runs no callbacks.
+/// Blocks this thread until the task has ended, and gives its status: 0, or a negative code. If
+/// `timeout_ms` runs out first it gives UVT_PENDING, and the task goes on. A negative timeout is
+/// none. It runs no callbacks.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_task_wait(task: Option<&uvt_task_t>, timeout_ms: i64) -> c_int {
     number(|| {
@@ -308,9 +310,10 @@ pub extern "C" fn uvt_task_poll(task: Option<&uvt_task_t>) -> c_int {
     uvt_task_wait(task, 0)
 }
 
-/// Ends the task with UVT_ECANCELED, unless a wait, a poll or a callback has already been told how it ended. A read or
-/// an accept loses nothing, and a connect or a lookup is abandoned. A send or a file's write still goes out. Work that
-/// has begun is not interrupted: its task ends once it has returned.
+/// Ends the task with UVT_ECANCELED, unless a wait, a poll or a callback has already been told how
+/// it ended. A read or an accept loses nothing, and a connect or a lookup is abandoned. A send or a
+/// file's write still goes out. Work that has begun is not interrupted: its task ends once it has
+/// returned.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_task_cancel(task: Option<&uvt_task_t>) -> c_int {
     status(|| given(task).map(|task| _ = task.cancel()))
@@ -323,16 +326,17 @@ pub unsafe extern "C" fn uvt_task_ref(task: *const uvt_task_t) -> *mut uvt_task_
     unsafe { share_task(task) }.map_or(std::ptr::null_mut(), |task| Arc::into_raw(task).cast_mut())
 }
 
-/// Gives up one reference. With the last, a send, a file's write or work runs on, and anything else is abandoned. Bytes,
-/// a datagram or a connection that was not taken goes back to where it came from. NULL is ignored.
+/// Gives up one reference. With the last, a send, a file's write or work runs on, and anything else
+/// is abandoned. Bytes, a datagram or a connection that was not taken goes back to where it came
+/// from. NULL is ignored.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_task_free(task: *mut uvt_task_t) {
     // SAFETY: the caller gives up a reference.
     status(|| unsafe { own_task(task) }.map(drop));
 }
 
-/// Why the task failed, in words that may name a path or a host. Free the string with `uvt_free`. It fails with
-/// UVT_EINVAL if the task succeeded, and with UVT_EAGAIN if it has not ended.
+/// Why the task failed, in words that may name a path or a host. Free the string with `uvt_free`.
+/// It fails with UVT_EINVAL if the task succeeded, and with UVT_EAGAIN if it has not ended.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_task_error_message(
     task: Option<&uvt_task_t>,

@@ -54,8 +54,8 @@ pub extern "C" fn uvt_timer_new(
     })
 }
 
-/// Starts a timer that ticks at once, and then every `milliseconds`, which cannot be 0. It does not drift, and a tick that
-/// nobody waits for is skipped. Free it with `uvt_timer_free`.
+/// Starts a timer that ticks at once, and then every `milliseconds`, which cannot be 0. It does not
+/// drift, and a tick that nobody waits for is skipped. Free it with `uvt_timer_free`.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_interval_new(
     milliseconds: u64,
@@ -70,7 +70,8 @@ pub extern "C" fn uvt_interval_new(
     })
 }
 
-/// A task that succeeds when the timer has fired, or at its next tick. It fails with UVT_ECANCELED if the timer is stopped.
+/// A task that succeeds when the timer has fired, or at its next tick. It fails with UVT_ECANCELED
+/// if the timer is stopped.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_timer_wait(timer: Option<&uvt_timer_t>) -> *mut uvt_task_t {
     start(|| {
@@ -95,7 +96,8 @@ pub extern "C" fn uvt_timer_reset(timer: Option<&uvt_timer_t>) -> c_int {
     })
 }
 
-/// Ends the timer's present and later waits with UVT_ECANCELED, unless it is a one-shot that has fired.
+/// Ends the timer's present and later waits with UVT_ECANCELED, unless it is a one-shot that has
+/// fired.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_timer_stop(timer: Option<&uvt_timer_t>) -> c_int {
     status(|| given(timer).map(uvt_timer_t::stop))

@@ -25,7 +25,8 @@ impl uvt_udp_t {
     }
 }
 
-/// Binds a socket to `host`. Port 0 picks a free one. It blocks while a name is looked up. Free it with `uvt_udp_free`.
+/// Binds a socket to `host`. Port 0 picks a free one. It blocks while a name is looked up. Free it
+/// with `uvt_udp_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_udp_bind(
     host: *const c_char,
@@ -39,7 +40,8 @@ pub unsafe extern "C" fn uvt_udp_bind(
     })
 }
 
-/// Sets the peer that `uvt_udp_send` sends to, and that alone is heard. It has taken effect when the task has succeeded.
+/// Sets the peer that `uvt_udp_send` sends to, and that alone is heard. It has taken effect when
+/// the task has succeeded.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_udp_connect(
     udp: Option<&uvt_udp_t>,
@@ -83,7 +85,8 @@ pub unsafe extern "C" fn uvt_udp_send_to(
     })
 }
 
-/// A task for the next datagram, for `uvt_task_take_datagram`. One that is not taken goes to the next call.
+/// A task for the next datagram, for `uvt_task_take_datagram`. One that is not taken goes to the
+/// next call.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_udp_recv(udp: Option<&uvt_udp_t>) -> *mut uvt_task_t {
     async fn receive(socket: UdpSocket) -> io::Result<(Vec<u8>, SocketAddr)> {
@@ -120,8 +123,8 @@ pub extern "C" fn uvt_udp_set_ttl(udp: Option<&uvt_udp_t>, hops: u32) -> c_int {
     status(|| given(udp)?.socket.set_ttl(hops))
 }
 
-/// Joins or leaves the multicast group `group`. `on_interface` is an IPv4 address for an IPv4 group, an interface's index as text for an
-/// IPv6 one, or NULL to let the system choose.
+/// Joins or leaves the multicast group `group`. `on_interface` is an IPv4 address for an IPv4
+/// group, an interface's index as text for an IPv6 one, or NULL to let the system choose.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_udp_set_membership(
     udp: Option<&uvt_udp_t>,
@@ -160,7 +163,8 @@ pub unsafe extern "C" fn uvt_udp_set_membership(
     })
 }
 
-/// Gives up the port, and ends pending and later receives with UVT_ECANCELED. The socket must still be freed.
+/// Gives up the port, and ends pending and later receives with UVT_ECANCELED. The socket must still
+/// be freed.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_udp_close(udp: Option<&uvt_udp_t>) -> c_int {
     status(|| given(udp).map(uvt_udp_t::close))

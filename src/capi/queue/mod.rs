@@ -20,7 +20,8 @@ use crate::lock::BriefLock;
 use crate::runtime::{self, budget};
 use crate::sync::agenda::Agenda;
 
-/// Called with a task that has ended, and its status. The task is lent until the call returns; `uvt_task_ref` keeps it.
+/// Called with a task that has ended, and its status. The task is lent until the call returns;
+/// `uvt_task_ref` keeps it.
 pub type uvt_callback_t =
     Option<unsafe extern "C" fn(task: *mut uvt_task_t, status: c_int, context: *mut c_void)>;
 
@@ -29,8 +30,9 @@ static DEFAULT: LazyLock<uvt_queue_t> = LazyLock::new(uvt_queue_t::new);
 /// On the agenda, this stands for a stop, and each entry for its key plus one.
 const STOP: usize = 0;
 
-/// Callbacks that wait for their tasks. They run only on the thread that runs the queue, one at a time. Any thread may add
-/// to it. Wherever a queue is asked for, NULL is the process's default one.
+/// Callbacks that wait for their tasks. They run only on the thread that runs the queue, one at a
+/// time. Any thread may add to it. Wherever a queue is asked for, NULL is the process's default
+/// one.
 pub struct uvt_queue_t {
     agenda: Agenda,
     state: BriefLock<State>,
@@ -176,9 +178,9 @@ impl Drop for Runner<'_> {
     }
 }
 
-/// Takes over one reference to `task`, and calls `callback` exactly once, when that has ended: never inside this call, and
-/// only on the thread that runs `queue`. It fails only for a NULL task or callback, or in a forked child, and then the
-/// reference is still the caller's.
+/// Takes over one reference to `task`, and calls `callback` exactly once, when that has ended:
+/// never inside this call, and only on the thread that runs `queue`. It fails only for a NULL task
+/// or callback, or in a forked child, and then the reference is still the caller's.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_task_then(
     task: *mut uvt_task_t,
@@ -190,7 +192,8 @@ pub unsafe extern "C" fn uvt_task_then(
     status(|| unsafe { or_default(queue).add(task, callback, context, true) })
 }
 
-/// Like `uvt_task_then`, for a callback that does not keep `uvt_run` from returning, such as a signal's.
+/// Like `uvt_task_then`, for a callback that does not keep `uvt_run` from returning, such as a
+/// signal's.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_task_then_unref(
     task: *mut uvt_task_t,
@@ -202,8 +205,9 @@ pub unsafe extern "C" fn uvt_task_then_unref(
     status(|| unsafe { or_default(queue).add(task, callback, context, false) })
 }
 
-/// Runs the queue's callbacks on this thread, and gives 0 when none is pending but unref'd ones. After `uvt_stop` it gives
-/// UVT_PENDING if some are. It fails with UVT_EBUSY if the queue is being run already, also by this thread.
+/// Runs the queue's callbacks on this thread, and gives 0 when none is pending but unref'd ones.
+/// After `uvt_stop` it gives UVT_PENDING if some are. It fails with UVT_EBUSY if the queue is being
+/// run already, also by this thread.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_run(queue: Option<&uvt_queue_t>) -> c_int {
     number(|| {
@@ -225,8 +229,8 @@ pub extern "C" fn uvt_run(queue: Option<&uvt_queue_t>) -> c_int {
     })
 }
 
-/// Like `uvt_run`, but runs only the callbacks that are ready, and does not wait. It gives UVT_PENDING if more are to come,
-/// unref'd ones aside.
+/// Like `uvt_run`, but runs only the callbacks that are ready, and does not wait. It gives
+/// UVT_PENDING if more are to come, unref'd ones aside.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_run_nowait(queue: Option<&uvt_queue_t>) -> c_int {
     number(|| {
@@ -237,8 +241,8 @@ pub extern "C" fn uvt_run_nowait(queue: Option<&uvt_queue_t>) -> c_int {
     })
 }
 
-/// Has the queue's present run return once its callback has, or else the next run at once. Pending callbacks stay pending.
-/// Any thread may call it, but not a signal handler.
+/// Has the queue's present run return once its callback has, or else the next run at once. Pending
+/// callbacks stay pending. Any thread may call it, but not a signal handler.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_stop(queue: Option<&uvt_queue_t>) -> c_int {
     status(|| {
@@ -251,8 +255,9 @@ pub extern "C" fn uvt_stop(queue: Option<&uvt_queue_t>) -> c_int {
     })
 }
 
-/// For a host with a loop of its own: a descriptor that is readable for as long as `uvt_run_nowait` has something to do,
-/// timers included. It is the queue's: do not read or close it. A negative result is an error's code.
+/// For a host with a loop of its own: a descriptor that is readable for as long as `uvt_run_nowait`
+/// has something to do, timers included. It is the queue's: do not read or close it. A negative
+/// result is an error's code.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_poll_fd(queue: Option<&uvt_queue_t>) -> c_int {
     number(|| {
@@ -270,15 +275,16 @@ pub extern "C" fn uvt_poll_fd(queue: Option<&uvt_queue_t>) -> c_int {
     })
 }
 
-/// Makes a queue, so that a thread or a plugin runs only its own callbacks. Free it with `uvt_queue_free`.
+/// Makes a queue, so that a thread or a plugin runs only its own callbacks. Free it with
+/// `uvt_queue_free`.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_queue_new(queue: Option<&mut MaybeUninit<*mut uvt_queue_t>>) -> c_int {
     create(queue, || Ok(uvt_queue_t::new()))
 }
 
-/// Cancels the tasks of the queue's pending callbacks, calls those on this thread, and frees the queue. So it waits for work
-/// that has begun. If the queue is being run, it fails with UVT_EBUSY and changes nothing. NULL is ignored: the default
-/// queue is never freed.
+/// Cancels the tasks of the queue's pending callbacks, calls those on this thread, and frees the
+/// queue. So it waits for work that has begun. If the queue is being run, it fails with UVT_EBUSY
+/// and changes nothing. NULL is ignored: the default queue is never freed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_queue_free(queue: *mut uvt_queue_t) -> c_int {
     status(|| {

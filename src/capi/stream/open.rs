@@ -18,8 +18,8 @@ use crate::net::{AnyStream, TcpStream, UnixStream};
 use crate::runtime;
 use crate::sys::descriptor::Identity;
 
-/// Connects to `host`, a name or an IP address, and tries each of its addresses. The task is for `uvt_task_take_stream`, and has
-/// no time limit of its own. The stream has nodelay on.
+/// Connects to `host`, a name or an IP address, and tries each of its addresses. The task is for
+/// `uvt_task_take_stream`, and has no time limit of its own. The stream has nodelay on.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_tcp_connect(host: *const c_char, port: c_int) -> *mut uvt_task_t {
     start(|| {
@@ -29,7 +29,8 @@ pub unsafe extern "C" fn uvt_tcp_connect(host: *const c_char, port: c_int) -> *m
     })
 }
 
-/// Like `uvt_tcp_connect`, to the Unix socket at `path`. One that starts with "@" is an abstract name.
+/// Like `uvt_tcp_connect`, to the Unix socket at `path`. One that starts with "@" is an abstract
+/// name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_unix_connect(path: *const c_char) -> *mut uvt_task_t {
     start(|| {
@@ -79,15 +80,16 @@ pub extern "C" fn uvt_pipe(
     make_two(reader, writer, || Ok(<[_; 2]>::from(pipe()?).map(AnyStream::Other)))
 }
 
-/// A stream for standard input, output or error: 0, 1 or 2. The descriptor's flags are left alone, so stdio works beside it. Free
-/// it with `uvt_stream_free`, which leaves the descriptor open.
+/// A stream for standard input, output or error: 0, 1 or 2. The descriptor's flags are left alone,
+/// so stdio works beside it. Free it with `uvt_stream_free`, which leaves the descriptor open.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_stream_stdio(
     fd: c_int,
     stream: Option<&mut MaybeUninit<*mut uvt_stream_t>>,
 ) -> c_int {
     create(stream, || {
-        // Handles of one descriptor share its buffer, so they must share the order of its reads too.
+        // Handles of one descriptor share its buffer, so they must share the order of its reads
+        // too.
         static STANDARD: [OnceLock<uvt_stream_t>; 3] = [const { OnceLock::new() }; 3];
         let Ok(index @ 0..3) = usize::try_from(fd) else {
             return Err(invalid_input("the standard streams are 0, 1 and 2"));
@@ -98,8 +100,9 @@ pub extern "C" fn uvt_stream_stdio(
     })
 }
 
-/// Takes over `fd`: a connected socket, a pipe, a terminal or a file. On success it is no longer the caller's, and its number is
-/// closed. A socket is made non-blocking. Free the stream with `uvt_stream_free`.
+/// Takes over `fd`: a connected socket, a pipe, a terminal or a file. On success it is no longer
+/// the caller's, and its number is closed. A socket is made non-blocking. Free the stream with
+/// `uvt_stream_free`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn uvt_stream_from_fd(
     fd: c_int,

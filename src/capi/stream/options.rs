@@ -9,7 +9,8 @@ use super::{inner, uvt_stream_t};
 use crate::capi::boundary::{number, output, status};
 use crate::capi::names::uvt_addr_t;
 
-/// The address of this end. It fails with UVT_EINVAL unless the stream is TCP, as do the next three.
+/// The address of this end. It fails with UVT_EINVAL unless the stream is TCP, as do the next
+/// three.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_stream_local_addr(
     stream: Option<&uvt_stream_t>,
@@ -33,7 +34,8 @@ pub extern "C" fn uvt_stream_set_nodelay(stream: Option<&uvt_stream_t>, on: bool
     status(|| inner(stream)?.tcp()?.set_nodelay(on))
 }
 
-/// Has the kernel probe a peer that has been silent for `seconds`. 0, the default, switches that off.
+/// Has the kernel probe a peer that has been silent for `seconds`. 0, the default, switches that
+/// off.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_stream_set_keepalive(stream: Option<&uvt_stream_t>, seconds: u32) -> c_int {
     status(|| {
@@ -70,7 +72,8 @@ pub struct uvt_credentials_t {
     pub pid: u32,
 }
 
-/// The peer's credentials, as of when it connected. It fails with UVT_EINVAL unless the stream is a Unix socket.
+/// The peer's credentials, as of when it connected. It fails with UVT_EINVAL unless the stream is a
+/// Unix socket.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_stream_peer_cred(
     stream: Option<&uvt_stream_t>,
@@ -82,8 +85,8 @@ pub extern "C" fn uvt_stream_peer_cred(
     })
 }
 
-/// A duplicate of the stream's descriptor, which the caller must close, or a negative code. From then on, closing the stream leaves
-/// the connection to that duplicate.
+/// A duplicate of the stream's descriptor, which the caller must close, or a negative code. From
+/// then on, closing the stream leaves the connection to that duplicate.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_stream_share_fd(stream: Option<&uvt_stream_t>) -> c_int {
     number(|| Ok(inner(stream)?.share()?.into_raw_fd()))

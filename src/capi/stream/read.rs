@@ -55,15 +55,16 @@ fn read(stream: Option<&uvt_stream_t>, want: Want) -> *mut uvt_task_t {
     })
 }
 
-/// A task for whatever bytes come next, for `uvt_task_take_bytes`. At the end of the stream it fails with UVT_EOF. Bytes that
-/// are not taken stay in the stream. Reads are served in the order of their calls, so free one that is no longer wanted.
+/// A task for whatever bytes come next, for `uvt_task_take_bytes`. At the end of the stream it
+/// fails with UVT_EOF. Bytes that are not taken stay in the stream. Reads are served in the order
+/// of their calls, so free one that is no longer wanted.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_stream_recv(stream: Option<&uvt_stream_t>) -> *mut uvt_task_t {
     read(stream, Want::Any)
 }
 
-/// Like `uvt_stream_recv`, for one line, without its "\n" or "\r\n". The last line needs no ending. One that is longer than `max`
-/// fails the task with UVT_EMSGSIZE, and stays in the stream.
+/// Like `uvt_stream_recv`, for one line, without its "\n" or "\r\n". The last line needs no ending.
+/// One that is longer than `max` fails the task with UVT_EMSGSIZE, and stays in the stream.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_stream_read_line(
     stream: Option<&uvt_stream_t>,
@@ -72,8 +73,8 @@ pub extern "C" fn uvt_stream_read_line(
     read(stream, Want::Line { max })
 }
 
-/// Like `uvt_stream_recv`, for exactly `length` bytes. If the stream ends first, the task fails with UVT_EOF, and those that did
-/// come stay in the stream. Memory is taken only as they come.
+/// Like `uvt_stream_recv`, for exactly `length` bytes. If the stream ends first, the task fails
+/// with UVT_EOF, and those that did come stay in the stream. Memory is taken only as they come.
 #[unsafe(no_mangle)]
 pub extern "C" fn uvt_stream_read_exact(
     stream: Option<&uvt_stream_t>,

@@ -28,7 +28,8 @@ impl Want {
     #[inline]
     async fn read(self, stream: &ByteStream) -> io::Result<Option<Bytes>> {
         match self {
-            // C copies each piece twice. With larger ones, glibc trims and regrows its heap for each.
+            // C copies each piece twice. With larger ones, glibc trims and regrows its heap for
+            // each.
             Self::Any => stream.recv_up_to::<READ_SIZE>().await,
             Self::Line { max } => stream.read_raw_line(max).await,
             Self::Exactly(length) => {
@@ -47,7 +48,8 @@ impl Want {
 
 type Served = io::Result<Option<Piece>>;
 
-/// Its lock is held while bytes leave the stream or go back, so that the ledger agrees with the stream.
+/// Its lock is held while bytes leave the stream or go back, so that the ledger agrees with the
+/// stream.
 #[derive(Default)]
 pub(super) struct Turns {
     issued: u64,
