@@ -173,7 +173,8 @@ impl<T> fmt::Debug for ScopedTask<'_, T> {
     }
 }
 
-/// What a child of a [`scope`] may end with: `()`, a `Result`, or nothing because it loops for ever. It is sealed.
+/// What a child of a [`scope`] may end with: `()`, a `Result`, or nothing because it loops for
+/// ever. It is sealed.
 #[diagnostic::on_unimplemented(note = "end the child with `;`, or wrap its value in `Ok`")]
 pub trait ChildOutput<E>: Ending {
     /// What its [`ScopedTask`] gives.

@@ -114,9 +114,8 @@ fn into_stream((socket, peer): (Socket, SockAddr)) -> io::Result<(TcpStream, Soc
     Ok((TcpStream::new(transport(socket.into())?, Sharing::Exclusive), ip_address(peer)?))
 }
 
-/// The number stays valid until the last clone is dropped, but after [`TcpListener::close`] it
-/// stands for `/dev/null`. Its connections, until it is closed. Unlike
-/// [`incoming`](Self::incoming), it goes on after an error.
+/// Its connections, until it is closed. Unlike [`incoming`](Self::incoming), it goes on after an
+/// error.
 impl Stream for TcpListener {
     type Item = io::Result<TcpStream>;
 
@@ -126,6 +125,8 @@ impl Stream for TcpListener {
     }
 }
 
+/// The number stays valid until the last clone is dropped, but after [`TcpListener::close`] it
+/// stands for `/dev/null`.
 impl AsFd for TcpListener {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.expose()

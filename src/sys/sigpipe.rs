@@ -1,4 +1,5 @@
-//! Keeps libuv's plain `write` calls from raising `SIGPIPE`, without touching its disposition.
+//! Keeps calls that have no `MSG_NOSIGNAL`, libuv's and ours, from raising `SIGPIPE`, without
+//! touching its disposition.
 
 /// Runs `code` with `SIGPIPE` blocked on this thread, and discards the signal if it was raised.
 #[cfg(target_os = "linux")]

@@ -50,7 +50,8 @@ impl<F: Future<Output: BackgroundOutput>> Future for Reporting<F> {
     }
 }
 
-/// What a [`background`] task may end with: `()`, a `Result`, or nothing because it loops for ever. It is sealed.
+/// What a [`background`] task may end with: `()`, a `Result`, or nothing because it loops for ever.
+/// It is sealed.
 #[diagnostic::on_unimplemented(note = "end the task with `;`, or with a `Result`")]
 pub trait BackgroundOutput: Ending {
     /// The error to report, if there is one.

@@ -1,4 +1,4 @@
-//! Keeps a task's panics from the scheduler, which would abort: in its poll, in its future's
+//! Keeps a task's panics from the thread that runs it: in its poll, in its future's
 //! destructor, and in the destructor of an output that nobody takes.
 
 use std::panic::{self, AssertUnwindSafe};

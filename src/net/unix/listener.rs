@@ -157,9 +157,8 @@ fn into_stream((socket, peer): (Socket, SockAddr)) -> io::Result<(UnixStream, So
     Ok((UnixStream::new(socket, Sharing::Exclusive)?, std_address(&peer)?))
 }
 
-/// The number stays valid until the last clone is dropped, but after [`UnixListener::close`] it
-/// stands for `/dev/null`. Its connections, until it is closed. Unlike
-/// [`incoming`](Self::incoming), it goes on after an error.
+/// Its connections, until it is closed. Unlike [`incoming`](Self::incoming), it goes on after an
+/// error.
 impl Stream for UnixListener {
     type Item = io::Result<UnixStream>;
 
@@ -169,6 +168,8 @@ impl Stream for UnixListener {
     }
 }
 
+/// The number stays valid until the last clone is dropped, but after [`UnixListener::close`] it
+/// stands for `/dev/null`.
 impl AsFd for UnixListener {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.acceptor.expose()
