@@ -1,4 +1,4 @@
-//! What a task may end with where its failure has a place to go, and its value need not.
+//! What a background task, or a child of a scope, may end with.
 
 /// Seals [`BackgroundOutput`](super::BackgroundOutput) and [`ChildOutput`](crate::ChildOutput).
 pub trait Ending {}
