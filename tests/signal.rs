@@ -1,5 +1,7 @@
 //! Signal watchers. Each test has a process of its own, and signals only that.
 
+#[path = "signal/crowds.rs"]
+mod crowds;
 mod support;
 
 use std::io::ErrorKind;

@@ -6,10 +6,9 @@ use std::ffi::c_int;
 use std::io;
 use std::sync::{Mutex, MutexGuard, Once};
 
-use super::kind::LIMIT;
 use crate::lock::lock;
 use crate::sys::process::around_fork;
-use crate::sys::signal::{Blocked, Disposition};
+use crate::sys::signal::{Blocked, Disposition, LIMIT, Tally};
 
 type Table = [Entry; LIMIT];
 
@@ -23,7 +22,7 @@ thread_local! {
 
 #[derive(Clone, Copy)]
 struct Entry {
-    /// libuv's handler, once it has been installed.
+    /// libuv's handler behind its tally, once it has been installed.
     ours: Option<Disposition>,
     /// What to put back, while ours is installed.
     earlier: Option<Disposition>,
@@ -67,7 +66,7 @@ pub(super) fn install(number: c_int, start: impl FnOnce() -> io::Result<()>) -> 
         let earlier = Disposition::of(number)?;
         match entry.ours {
             Some(ours) => ours.restore(),
-            None => start()?,
+            None => start().and_then(|()| Tally::interpose(number))?,
         }
         *entry = Entry { ours: Some(Disposition::of(number)?), earlier: Some(earlier) };
     }

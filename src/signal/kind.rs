@@ -5,9 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::{fmt, io};
 
 use crate::error::invalid_input;
-
-/// One more than the highest signal number on any supported system.
-pub(super) const LIMIT: usize = 65;
+use crate::sys::signal::LIMIT;
 
 macro_rules! signal_kinds {
     ($($kind:ident = $constant:ident, $doc:literal;)*) => {

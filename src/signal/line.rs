@@ -5,11 +5,11 @@ use std::ffi::c_int;
 use std::io;
 use std::sync::{Mutex, OnceLock};
 
-use super::kind::LIMIT;
 use super::{SignalKind, dispositions};
 use crate::lock::lock;
 use crate::registry::HandleInfo;
 use crate::runtime;
+use crate::sys::signal::{LIMIT, Tally};
 use crate::uv::{self, Held};
 use crate::waiters::{Waiters, Watched};
 
@@ -18,7 +18,7 @@ static LINES: [OnceLock<uv::Signal<Line>>; LIMIT] = [const { OnceLock::new() }; 
 /// The last delivery that a repeating watcher wants: none is.
 pub(super) const NO_LAST: u64 = u64::MAX;
 
-/// The promise that libuv resolves for each delivery.
+/// The promise that libuv resolves when there have been deliveries.
 pub(super) struct Line(pub(super) Mutex<State>);
 
 #[derive(Default)]
@@ -55,8 +55,12 @@ impl State {
 impl uv::Caught for Line {
     fn resolve(&self, held: &Held) {
         let state = &mut *lock(&self.0);
-        state.deliveries += 1;
-        state.remove_all(state.deliveries);
+        state.deliveries = Tally::of(state.number).collect();
+        while let Some(&last) =
+            state.watchers.keys().next().filter(|&&last| last <= state.deliveries)
+        {
+            state.remove_all(last);
+        }
         state.waiters.take().for_each(|waker| held.wake_later(waker));
     }
 }
@@ -69,10 +73,10 @@ pub(super) fn join(kind: SignalKind, is_one_shot: bool) -> io::Result<(&'static 
     dispositions::guard_forks();
     let line = || Line(Mutex::new(State { number, ..State::default() }));
     let handle = LINES[index].get_or_init(|| uv::Signal::new(event_loop, line()));
-    let before = handle.set_up(number, move |line, on_their_way, start| {
+    let before = handle.set_up(number, move |line, start| {
         let mut state = lock(&line.0);
+        let before = Tally::of(number).caught();
         dispositions::install(number, || Ok(start()?))?;
-        let before = state.deliveries + on_their_way;
         *state.watchers.entry(if is_one_shot { before + 1 } else { NO_LAST }).or_default() += 1;
         io::Result::Ok(before)
     })?;

@@ -1,6 +1,8 @@
-//! Saving and restoring what a signal does.
+//! Saving and restoring what a signal does, and counting its deliveries.
 
 use std::ffi::c_int;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::{io, mem, ptr};
 
 use super::syscall;
@@ -26,8 +28,66 @@ impl Disposition {
 
     /// It is async-signal-safe.
     pub(crate) fn restore(&self) {
-        // SAFETY: this very action was installed for this signal before.
+        // SAFETY: this action was installed for this signal before, or differs only in a handler of ours.
         unsafe { libc::sigaction(self.number, &raw const self.action, ptr::null_mut()) };
+    }
+}
+
+/// One more than the highest signal number on any supported system.
+pub(crate) const LIMIT: usize = 65;
+
+static TALLIES: [Tally; LIMIT] = [const {
+    Tally {
+        caught: AtomicU64::new(0),
+        is_announced: AtomicBool::new(false),
+        announce: OnceLock::new(),
+    }
+}; LIMIT];
+
+/// One signal's deliveries. libuv's handler writes each to a pipe that all signals share, and drops
+/// it if that is full. So they are counted here, and it announces only the first of those unread.
+pub(crate) struct Tally {
+    caught: AtomicU64,
+    is_announced: AtomicBool,
+    announce: OnceLock<extern "C" fn(c_int)>,
+}
+
+impl Tally {
+    pub(crate) fn of(number: c_int) -> &'static Self {
+        &TALLIES[number as usize]
+    }
+
+    /// Puts the count in front of libuv's handler, which must have just been installed.
+    pub(crate) fn interpose(number: c_int) -> io::Result<()> {
+        extern "C" fn count(number: c_int) {
+            let tally = Tally::of(number);
+            tally.caught.fetch_add(1, SeqCst);
+            if !tally.is_announced.swap(true, SeqCst) {
+                tally.announce.get().inspect(|announce| announce(number));
+            }
+        }
+
+        let mut disposition = Disposition::of(number)?;
+        let libc::sigaction { sa_sigaction: handler, sa_flags: flags, .. } = disposition.action;
+        // Otherwise another thread of the host has taken the signal over already.
+        if ![libc::SIG_DFL, libc::SIG_IGN].contains(&handler) && flags & libc::SA_SIGINFO == 0 {
+            // SAFETY: as just checked, it is the address of a handler with one argument.
+            let announce = unsafe { mem::transmute::<usize, extern "C" fn(c_int)>(handler) };
+            Self::of(number).announce.get_or_init(|| announce);
+            disposition.action.sa_sigaction = count as extern "C" fn(c_int) as usize;
+            disposition.restore();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn caught(&self) -> u64 {
+        self.caught.load(SeqCst)
+    }
+
+    /// Like [`caught`](Self::caught), and has any delivery that it misses announced.
+    pub(crate) fn collect(&self) -> u64 {
+        self.is_announced.store(false, SeqCst);
+        self.caught()
     }
 }
 

@@ -46,15 +46,15 @@ impl<P: Caught> Signal<P> {
         &self.0.kind().0
     }
 
-    /// Runs `set_up` under the loop's lock, with how many signals are caught but not yet
-    /// resolved, and a function that installs libuv's handler for `number`, the first time.
+    /// Runs `set_up` under the loop's lock, with a function that installs libuv's handler for
+    /// `number`, the first time.
     pub(crate) fn set_up<T: Send + 'static>(
         &self,
         number: c_int,
-        set_up: impl FnOnce(&P, u64, &dyn Fn() -> Result<(), Code>) -> T + Send + 'static,
+        set_up: impl FnOnce(&P, &dyn Fn() -> Result<(), Code>) -> T + Send + 'static,
     ) -> T {
         self.0.submit_and_wait(move |signal| {
-            set_up(&signal.kind().0, on_their_way(signal), &|| {
+            set_up(&signal.kind().0, &|| {
                 let is_exiting = lock(&IS_EXITING);
                 let raw = if *is_exiting { Err(Code::CANCELLED) } else { signal.open() }?;
                 // SAFETY: the lock is held, the handle is open, and libuv's destructor has not run.
@@ -62,19 +62,6 @@ impl<P: Caught> Signal<P> {
             })
         })
     }
-}
-
-fn on_their_way<P: Caught>(signal: Locked<'_, SignalKind<P>>) -> u64 {
-    if !signal.is_open() {
-        return 0;
-    }
-    let raw = signal.raw();
-    // SAFETY: the lock is held and the handle is open. The handler may be counting on another
-    // thread, after its message has been read, so the difference can be negative.
-    let difference = unsafe {
-        (&raw const (*raw).caught_signals).read_volatile().wrapping_sub((*raw).dispatched_signals)
-    };
-    difference.cast_signed().try_into().unwrap_or(0)
 }
 
 impl<P: Caught> Kind for SignalKind<P> {
