@@ -50,7 +50,13 @@ impl Udp {
                 }
                 // It was closed behind our back.
                 Err(_) if self.0.socket.local_addr().is_err() => self.close(),
-                Err(error) => self.0.on_error.emit_error(self, error),
+                Err(error) => {
+                    // Every later receive would fail the same way.
+                    if error.raw_os_error() == Some(libc::ESHUTDOWN) {
+                        self.close();
+                    }
+                    self.0.on_error.emit_error(self, error);
+                }
             })
             .await;
         }

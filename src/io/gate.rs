@@ -93,6 +93,9 @@ impl State {
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
                 if was_just_reported && !self.is_foreign {
                     sys::socket::discard_error_queue(fd);
+                    if sys::socket::is_shut_down(fd) {
+                        return Err(io::Error::from_raw_os_error(libc::ESHUTDOWN));
+                    }
                 }
                 self.readiness.ready = false;
                 Ok(None)

@@ -199,6 +199,10 @@ pub(super) fn parse_host(text: &str) -> io::Result<Host> {
         let Ok(address) = address.parse() else {
             return bad("is not an IPv6 address; a port or a scheme does not belong in a host");
         };
+        if zone.is_some_and(|zone| zone.contains(':')) {
+            // Linux would look the interface up without that part.
+            return bad("has a colon in its zone; a port does not belong in a host");
+        }
         let index = zone.map_or(Some(0), |zone| {
             zone.parse().ok().or_else(|| sys::process::interface_index(zone))
         });

@@ -121,7 +121,12 @@ pub(crate) const HUNG_UP: libc::c_short = libc::POLLHUP;
 
 /// Whether it has one of `events`, an error or a hang-up.
 pub(crate) fn is_ready(fd: BorrowedFd<'_>, events: libc::c_short) -> bool {
-    poll(fd, events, 0).is_ok_and(|ready| ready > 0)
+    poll(fd, events, 0).is_ok_and(|found| found != 0)
+}
+
+/// Whether it has one of `events` itself.
+pub(crate) fn has_event(fd: BorrowedFd<'_>, events: libc::c_short) -> bool {
+    poll(fd, events, 0).is_ok_and(|found| found & events != 0)
 }
 
 /// Blocks until it [is ready](is_ready).
@@ -129,10 +134,15 @@ pub(crate) fn wait_until_ready(fd: BorrowedFd<'_>, events: libc::c_short) -> io:
     poll(fd, events, -1).map(drop)
 }
 
-fn poll(fd: BorrowedFd<'_>, events: libc::c_short, timeout: libc::c_int) -> io::Result<usize> {
+fn poll(
+    fd: BorrowedFd<'_>,
+    events: libc::c_short,
+    timeout: libc::c_int,
+) -> io::Result<libc::c_short> {
     let mut entry = libc::pollfd { fd: fd.as_raw_fd(), events, revents: 0 };
     // SAFETY: there is one entry, and it is valid for writing.
-    syscall(|| unsafe { libc::poll(&raw mut entry, 1, timeout) })
+    syscall(|| unsafe { libc::poll(&raw mut entry, 1, timeout) })?;
+    Ok(entry.revents)
 }
 
 /// Whether the loop can watch it. libuv aborts on one that it cannot.

@@ -28,7 +28,7 @@ macro_rules! programs {
     };
 }
 
-programs!(api: tasks queues streams datagrams system bad_input before_the_loop stop_then_free);
+programs!(api: tasks queues streams datagrams addresses system bad_input before_the_loop stop_then_free);
 programs!(hosts: sigpipe forks daemonizes signalfd exits_busy);
 
 #[test]

@@ -8,6 +8,7 @@ mod blocking_pool;
 mod cancel;
 mod chains;
 mod config;
+mod deadlines;
 mod executors;
 mod fairness;
 mod footprint;

@@ -11,8 +11,11 @@ mod multicast;
 #[cfg(target_os = "linux")]
 mod namespace;
 mod options;
+mod peers;
 #[cfg(target_os = "linux")]
 mod queue;
+#[cfg(target_os = "linux")]
+mod routes;
 
 use std::fmt::Debug;
 use std::io;
