@@ -11,7 +11,7 @@ use futures_core::Stream;
 use socket2::{SockAddr, SockRef, Socket, Type};
 
 use super::acceptor::Acceptor;
-use super::socket::{adopt, bind_first, ip_address};
+use super::ip::{adopt, bind_first, ip_address};
 use super::{Incoming, TcpSocket, TcpStream, ToSocketAddrs, incoming};
 use crate::error::invalid_input;
 use crate::io::{Sharing, transport};

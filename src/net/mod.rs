@@ -5,6 +5,8 @@ mod address;
 mod any;
 mod connect;
 mod incoming;
+mod ip;
+mod keepalive;
 mod listener;
 mod lookup;
 mod socket;

@@ -5,13 +5,14 @@ use std::net::SocketAddr;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::time::Duration;
 
-use socket2::{Domain, SockAddr, SockRef, Socket, TcpKeepalive, Type};
+use socket2::{Domain, Socket, Type};
 
-use super::{Family, TcpListener, TcpStream, ToSocketAddrs, lookup};
-use crate::error::invalid_input;
+use super::ip::{adopt, ip_address};
+use super::keepalive::set_keepalive;
+use super::{TcpListener, TcpStream};
 use crate::io::{Sharing, transport};
+use crate::runtime;
 use crate::task::{Task, spawn_inline};
-use crate::{runtime, sys};
 
 /// A TCP socket whose options can be set before it listens or connects.
 ///
@@ -204,67 +205,4 @@ impl AsRawFd for TcpSocket {
     fn as_raw_fd(&self) -> RawFd {
         self.0.as_raw_fd()
     }
-}
-
-/// Starts looking `address` up, and gives `bind` its addresses until one is this machine's.
-pub(super) fn bind_first<T: Send + 'static>(
-    address: impl ToSocketAddrs,
-    bind: impl Fn(SocketAddr) -> io::Result<T> + Send + 'static,
-) -> Task<io::Result<T>> {
-    if let Err(error) = runtime::event_loop() {
-        return Task::ready(Err(error));
-    }
-    let addresses = lookup::resolve(address.target(), Family::Any);
-    spawn_inline(async move {
-        let mut outcome = Err(io::ErrorKind::NotFound.into());
-        for address in addresses.await? {
-            outcome = bind(address);
-            // Going on past a port in use would hide another server behind the same name.
-            if !outcome.as_ref().is_err_and(super::connect::is_about_this_machine) {
-                break;
-            }
-        }
-        outcome
-    })
-    .cancel_on_drop()
-}
-
-/// Checks a descriptor from elsewhere, since libuv aborts on one that cannot be polled.
-pub(super) fn adopt(socket: Socket, wanted: Type) -> io::Result<Socket> {
-    crate::fork::check()?;
-    let is_wanted =
-        socket.r#type()? == wanted && (wanted == Type::STREAM || sys::socket::is_udp(&socket));
-    if !is_wanted || socket.local_addr()?.as_socket().is_none() {
-        let protocol = if wanted == Type::STREAM { "TCP" } else { "UDP" };
-        return Err(invalid_input(format!("the descriptor is not a {protocol} socket")));
-    }
-    sys::socket::adopt(&socket)?;
-    Ok(socket)
-}
-
-pub(super) fn ip_address(address: SockAddr) -> io::Result<SocketAddr> {
-    address.as_socket().ok_or_else(|| invalid_input("the socket has no IP address"))
-}
-
-pub(super) fn set_keepalive(fd: BorrowedFd<'_>, idle: Option<Duration>) -> io::Result<()> {
-    let socket = SockRef::from(&fd);
-    match idle {
-        None => socket.set_keepalive(false),
-        Some(idle) => {
-            socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(whole_seconds(idle)?))
-        }
-    }
-}
-
-/// A keep-alive delay, rounded up.
-pub(super) fn whole_seconds(delay: Duration) -> io::Result<Duration> {
-    /// Linux's limit.
-    const LONGEST: Duration = Duration::from_secs(32767);
-
-    if delay.is_zero() || delay > LONGEST {
-        return Err(invalid_input(format!(
-            "the keep-alive delay is {delay:?}, but must be above zero and at most {LONGEST:?}"
-        )));
-    }
-    Ok(Duration::from_secs(delay.as_secs() + u64::from(delay.subsec_nanos() > 0)))
 }

@@ -8,7 +8,8 @@ use std::{fmt, io};
 
 use socket2::{SockRef, TcpKeepalive, Type};
 
-use super::socket::{adopt, ip_address, set_keepalive, whole_seconds};
+use super::ip::{adopt, ip_address};
+use super::keepalive::{set_keepalive, whole_seconds};
 use super::{Family, ToSocketAddrs, connect, lookup};
 use crate::error::invalid_input;
 use crate::io::{ByteStream, Sharing, Transport, transport};

@@ -7,7 +7,7 @@ use socket2::{Domain, Socket, Type};
 
 use super::UdpSocket;
 use crate::net::ToSocketAddrs;
-use crate::net::socket::bind_first;
+use crate::net::ip::bind_first;
 use crate::task::Task;
 
 /// How to bind a [`UdpSocket`]. Everything starts off.

@@ -12,7 +12,7 @@ use super::UdpOptions;
 use super::sender::Sender;
 use crate::error::invalid_input;
 use crate::io::gate::Gate;
-use crate::net::socket::{adopt, ip_address};
+use crate::net::ip::{adopt, ip_address};
 use crate::net::{Family, ToSocketAddrs, lookup};
 use crate::registry::{HandleInfo, Registry};
 use crate::task::{Task, spawn_inline};
