@@ -46,9 +46,9 @@ fn with_masked(target: &'static CStr, make: impl FnOnce(&Path), body: impl FnOnc
     let stand_in = folder.path().join("stand-in");
     make(&stand_in);
     if let Err(error) = masked(&mut Command::new("true"), target, &stand_in).status() {
+        let notice = format!("skipped: no mount namespace for {target:?}: {error}\n");
         // Written directly, since the test harness would hide `eprintln!`.
-        return writeln!(io::stderr(), "skipped: no mount namespace for {target:?}: {error}")
-            .unwrap();
+        return io::stderr().write_all(notice.as_bytes()).unwrap();
     }
     let output = succeed(masked(&mut child_command(), target, &stand_in));
     assert!(output.contains("running 1 test"), "the child did not find the test:\n{output}");
