@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Instant;
 
 use crossbeam_deque::{Stealer, Worker};
@@ -21,6 +21,7 @@ use super::{backstop, queue, thread, worker};
 use crate::config::settings;
 use crate::hook::{self, Unhandled};
 use crate::lock::lock;
+use crate::sys;
 
 static ROSTER: Mutex<Roster> =
     Mutex::new(Roster { all: Vec::new(), idle: VecDeque::new(), complained: false });
@@ -68,6 +69,8 @@ pub(super) struct Member {
     pub(super) heartbeat: Heartbeat,
     pub(super) jobs: Stealer<Job>,
     pub(super) parker: Parker,
+    /// Set by the thread, once it has first had a core.
+    number: OnceLock<Option<u32>>,
 }
 
 impl Member {
@@ -80,6 +83,11 @@ impl Member {
 
     pub(super) fn is_awake(&self) -> bool {
         matches!(self.status(), Status::Searching | Status::Running)
+    }
+
+    /// Whether its thread is known to be computing or waiting for a core.
+    pub(super) fn is_runnable(&self) -> bool {
+        self.number.get().is_none_or(|it| it.and_then(sys::process::is_runnable) == Some(true))
     }
 
     #[inline]
@@ -145,10 +153,12 @@ impl Roster {
             heartbeat: Heartbeat::new(),
             jobs: own.stealer(),
             parker: Parker::new(true),
+            number: OnceLock::new(),
         });
         let role = if self.all.len() < workers { "worker" } else { "spare" };
         let theirs = Arc::clone(&member);
         thread::start(role, move || {
+            theirs.number.get_or_init(sys::process::thread_number);
             // Its status is set below, under this lock.
             drop(lock(&ROSTER));
             worker::work(theirs, own);

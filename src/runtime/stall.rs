@@ -17,12 +17,15 @@ const REPEATED_STALL: Duration = Duration::from_millis(1);
 /// A silence that is worth a second look before the next tick.
 const SUSPICIOUS: Duration = Duration::from_millis(1);
 
-/// Threads that are stuck computing gain nothing from more threads on the same cores. Once each
-/// has a stand-in, add another only this often, in case one is spinning on a queued task.
+/// Threads that are computing, or waiting for a core, gain nothing from more threads on the same cores.
+/// Once each has a stand-in, add another only this often, in case one is spinning on a queued task.
 const COMPUTING_GAP: Duration = Duration::from_millis(100);
 
 /// How many more stand-ins to wake each time that all the last ones got stuck too.
 const GROWTH: usize = 4;
+
+/// How many of the last round's stand-ins the kernel is asked about.
+const SAMPLE: usize = 8;
 
 /// How soon a thread that has been silent for `silence` could turn out to be stuck.
 pub(super) fn second_look(silence: Duration) -> Option<Duration> {
@@ -42,6 +45,7 @@ pub(super) struct Inspector {
     /// The last reading of the process's processor time.
     cpu_reading: (Instant, Duration),
     last_replacement: Instant,
+    last_growth: Instant,
     /// Stand-ins to wake beyond the count, if the last ones are all stuck.
     extras: usize,
 }
@@ -53,6 +57,7 @@ impl Inspector {
             total_progress: 0,
             cpu_reading: (now, Duration::ZERO),
             last_replacement: now,
+            last_growth: now,
             extras: 0,
         }
     }
@@ -78,16 +83,11 @@ impl Inspector {
         }
 
         let extras = std::mem::take(&mut self.extras);
-        let is_computing = !stuck.is_empty() && self.is_computing(now);
-        if !(stuck.is_empty() || is_computing && self.each_has_a_stand_in(now)) {
-            self.last_replacement = now;
-            let all_stuck = stuck.len() >= crew::awake();
-            stuck.iter().for_each(|member| crew::replace(member, Status::Extra));
-            if all_stuck && !is_computing && !queue::is_empty() {
-                (0..extras.min(queue::len())).for_each(|_| crew::wake_extra());
-                self.extras = (extras * GROWTH).min(self.members.len() * GROWTH).max(GROWTH);
-                look_again_in = Some(2 * REPEATED_STALL);
-            }
+        if !stuck.is_empty() {
+            self.relieve(&stuck, extras, now);
+        }
+        if self.extras > 0 {
+            look_again_in = Some(2 * REPEATED_STALL);
         }
         if !queue::is_empty() && crew::awake() == 0 {
             crew::wake_one();
@@ -95,6 +95,43 @@ impl Inspector {
         let progress =
             total_progress.abs_diff(std::mem::replace(&mut self.total_progress, total_progress));
         Findings { progress, look_again_in }
+    }
+
+    /// Replaces the `stuck`, and wakes `extras` more if every thread is truly blocked. On a crowded
+    /// machine one that is waiting for a core is just as silent, and each new thread would be too.
+    fn relieve(&mut self, stuck: &[Arc<Member>], extras: usize, now: Instant) {
+        let is_computing = self.is_computing(now);
+        let all_stuck = stuck.len() >= crew::awake();
+        let may_replace_runnable = !self.each_has_a_stand_in(now);
+        let mut all_blocked = true;
+        for member in stuck {
+            let is_blocked = !is_computing && !member.is_runnable();
+            all_blocked &= is_blocked;
+            if is_blocked || may_replace_runnable {
+                self.last_replacement = now;
+                crew::replace(member, Status::Extra);
+            }
+        }
+        if !all_stuck || is_computing || queue::is_empty() {
+            return;
+        }
+        let is_growing = extras > 0 && now - self.last_growth < COMPUTING_GAP;
+        if all_blocked && !(is_growing && self.last_round_is_runnable(now)) {
+            self.last_growth = now;
+            (0..extras.min(queue::len())).for_each(|_| crew::wake_extra());
+            self.extras = (extras * GROWTH).min(self.members.len() * GROWTH).max(GROWTH);
+        } else if is_growing {
+            // They may yet block, once they have had a core.
+            self.extras = extras;
+        }
+    }
+
+    fn last_round_is_runnable(&self, now: Instant) -> bool {
+        let last_round = self.members.iter().rev().filter(|member| {
+            member.status() == Status::Extra
+                && member.heartbeat.silence(now) <= now - self.last_growth
+        });
+        last_round.take(SAMPLE).any(|member| member.is_runnable())
     }
 
     /// Whether some worker is in a poll that could turn out to be stuck, or has jobs to rescue.

@@ -52,6 +52,26 @@ pub(crate) fn runnable_threads() -> Option<usize> {
     runnable_of_all.split_once('/')?.0.parse().ok()
 }
 
+/// The kernel's number for the calling thread, if [`is_runnable`] can use it.
+pub(crate) fn thread_number() -> Option<u32> {
+    #[cfg(target_os = "linux")]
+    // SAFETY: `gettid` has no preconditions.
+    let number = unsafe { libc::syscall(libc::SYS_gettid) };
+    #[cfg(not(target_os = "linux"))]
+    let number = -1;
+    u32::try_from(number).ok().filter(|_| super::linux_routes())
+}
+
+/// Whether one of this process's threads is running or wants to, rather than blocked.
+pub(crate) fn is_runnable(thread: u32) -> Option<bool> {
+    let mut line = [0; 64];
+    let mut file = File::open(format!("/proc/self/task/{thread}/stat")).ok()?;
+    let length = file.read(&mut line).ok()?;
+    // The state follows the name, which is in brackets and may contain them.
+    let name_end = line[..length].iter().rposition(|&byte| byte == b')')?;
+    Some(line[name_end..].starts_with(b") R"))
+}
+
 /// The index of the network interface called `name`.
 pub(crate) fn interface_index(name: &str) -> Option<u32> {
     let name = CString::new(name).ok()?;
