@@ -46,6 +46,10 @@ struct Move {
 
 impl Spawner {
     pub(crate) fn spawn(&mut self, command: &mut Command) -> io::Result<Child> {
+        // std's pipes must not get 0, 1 or 2, which the child would overwrite, or close at `exec`.
+        if (0..=libc::STDERR_FILENO).any(|number| descriptor::stat(number).is_err()) {
+            descriptor::open_null()?;
+        }
         // std panics if it cannot reap a child that has failed to start.
         panic::catch_unwind(AssertUnwindSafe(|| self.follow_plan(command))).unwrap_or_else(|_| {
             let message = "it failed to start, and the reason is lost while SIGCHLD is ignored";
