@@ -103,9 +103,7 @@ impl Medium {
             match self {
                 Self::Tcp | Self::ForeignSocket => socket::recv_to(fd, start, length, 0),
                 Self::Unix => unix::recv_to(fd, start, length, arrivals),
-                Self::Fifo | Self::ForeignTerminal | Self::ForeignPipe
-                    if !descriptor::is_ready(fd, libc::POLLIN) =>
-                {
+                Self::Fifo | Self::ForeignTerminal | Self::ForeignPipe if read_would_wait(fd) => {
                     Err(would_block())
                 }
                 _ => syscall(|| libc::read(fd.as_raw_fd(), start.cast(), length)),
@@ -117,8 +115,8 @@ impl Medium {
     pub(crate) fn probe(self, fd: BorrowedFd<'_>) -> io::Result<usize> {
         match self {
             _ if self.is_socket() => socket::peek(fd),
-            _ if descriptor::is_ready(fd, libc::POLLIN) => Ok(1),
-            _ => Err(would_block()),
+            _ if read_would_wait(fd) => Err(would_block()),
+            _ => Ok(1),
         }
     }
 
@@ -132,7 +130,7 @@ impl Medium {
         match self {
             Self::ForeignTerminal => Ok(0),
             Self::ForeignPipe => match parts.iter().find(|part| !part.is_empty()) {
-                Some(first) if descriptor::is_ready(fd, libc::POLLOUT) => {
+                Some(first) if !write_would_wait(fd) => {
                     write(fd, &[IoSlice::new(&first[..first.len().min(PIPE_ROOM)])])
                 }
                 _ => Ok(0),
@@ -151,6 +149,16 @@ impl Medium {
     pub(crate) fn unacknowledged(self, fd: BorrowedFd<'_>, is_half_closed: bool) -> usize {
         if self == Self::Tcp { socket::unacknowledged(fd, is_half_closed) } else { 0 }
     }
+}
+
+// A descriptor is never ready in a direction that it is not open in, where the call fails at once.
+
+fn read_would_wait(fd: BorrowedFd<'_>) -> bool {
+    !descriptor::is_ready(fd, libc::POLLIN) && descriptor::directions(fd).0
+}
+
+fn write_would_wait(fd: BorrowedFd<'_>) -> bool {
+    !descriptor::is_ready(fd, libc::POLLOUT) && descriptor::directions(fd).1
 }
 
 fn would_block() -> io::Error {

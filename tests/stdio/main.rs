@@ -4,6 +4,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod directions;
 mod ending;
 mod input;
 mod kit;

@@ -13,11 +13,14 @@ mod kit;
 
 mod adopting;
 mod dumping;
+mod duplicates;
 mod fifos;
 mod handles;
 mod options;
+mod pieces;
 mod polling;
 mod sendfile;
 mod sharing;
 mod sockets;
 mod streams;
+mod unconnected;

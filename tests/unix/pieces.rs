@@ -70,18 +70,18 @@ fn a_file_takes_empty_pieces_and_very_many() {
 
 #[test]
 fn both_ends_may_queue_megabytes_before_either_reads() {
-    async fn talk(stream: ByteStream) {
+    async fn talk(stream: &ByteStream) {
         let data = pattern(3 * MIB);
         let sends =
             Vec::from_iter(data.chunks(3 << 13).map(|one| stream.send_all(one.chunks(1 << 13))));
-        assert_reads_slowly(&stream, &data).await;
+        assert_reads_slowly(stream, &data).await;
         for send in sends {
             send.await.unwrap();
         }
     }
     for medium in [Medium::Unix, Medium::BlockingSocket, Medium::Pty] {
         let (one, other) = medium.open();
-        run(concurrently(talk(one), talk(other)));
+        run(async move { concurrently(talk(&one), talk(&other)).await });
     }
 }
 
