@@ -103,7 +103,7 @@ fn watches_that_end_at_once_leave_nothing_and_the_next_one_works() {
             let path = dir.file("file", "");
             let elsewhere = Dir::new();
             let _keeps_the_shared_descriptors_open = ok(options.watch(elsewhere.path()));
-            ok(async { Ok(uvtask::time::sleep(ms(5)).await) });
+            uvtask::block_on(uvtask::time::sleep(ms(5)));
             let before = open_descriptors();
             for _ in 0..50 {
                 drop(options.watch(&path));

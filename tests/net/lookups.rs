@@ -123,3 +123,77 @@ fn a_lookup_that_is_abandoned_in_the_queue_never_reaches_the_resolver() {
         assert_eq!(asked(), ["gated.v1.test", "v2.test"]);
     });
 }
+
+#[test]
+fn lookups_that_overlap_each_get_their_own_answer() {
+    with_mock_resolver(|| {
+        let start = |number| lookup_host(&format!("gated.v{number}.test"), 1000 + number);
+        let lookups = Vec::from_iter((1..=30_u16).map(start));
+        eventually("all have begun", || asked().len() == 30);
+        open_gate();
+        for (number, lookup) in (1..).zip(lookups) {
+            assert_eq!(texts(lookup.wait()), [format!("127.0.0.{number}:{}", 1000 + number)]);
+        }
+    });
+}
+
+#[test]
+fn an_address_of_either_family_gets_its_names_or_the_resolvers_code() {
+    with_mock_resolver(|| {
+        let of = |address: &str| lookup_addr(address.parse::<SocketAddr>().unwrap()).wait();
+        for (address, host, service) in [
+            ("127.0.0.7:80", "127.0.0.7%0.test", "http"),
+            ("[::1]:80", "::1%0.test", "http"),
+            ("[fe80::7%1]:65535", "fe80::7%1.test", "65535"),
+        ] {
+            let names = of(address).unwrap();
+            assert_eq!((names.host.as_str(), names.service.as_str()), (host, service));
+        }
+        assert_named(of("[::1]:1"), "EAI_AGAIN");
+        assert!(of("[::1]:1").unwrap_err().to_string().contains("[::1]:1"));
+    });
+}
+
+#[test]
+fn a_label_in_any_script_is_encoded_once() {
+    with_mock_resolver(|| {
+        for (label, ascii) in [
+            // An older standard turned these three into other names.
+            ("größe", "xn--gre-6ka8i"),
+            ("λόγος", "xn--oxapnm1c"),
+            ("می\u{200c}روم", "xn--wgb3bbl27d652j"),
+            ("Пример", "xn--e1afmkfd"),
+            ("דוגמה", "xn--6dbbec0c"),
+            ("उदाहरण", "xn--p1b6ci4b4b3a"),
+            ("例え．시험｡🦀", "xn--r8jz45g.xn--vv4b606a.xn--zs9h"),
+            ("né-à-2", "xn--n--2-1na6c"),
+            ("hyphen-", "hyphen-"),
+        ] {
+            for written in [label, ascii] {
+                lookup_host(&format!("v1.{written}.test"), 80).wait().unwrap();
+                assert_eq!(asked().pop().unwrap(), format!("v1.{ascii}.test"));
+            }
+        }
+    });
+}
+
+#[test]
+fn a_literal_is_taken_up_to_its_limits_and_no_further() {
+    with_mock_resolver(|| {
+        for (host, address) in [
+            ("0.0.0.0", "0.0.0.0:9"),
+            ("255.255.255.255", "255.255.255.255:9"),
+            ("::", "[::]:9"),
+            ("fe80::", "[fe80::]:9"),
+            ("fe80:0:0:0:0:0:0:00AB%lo", "[fe80::ab%1]:9"),
+            ("fe80:0:0:0:0:0:255.254.0.1", "[fe80::fffe:1]:9"),
+        ] {
+            assert_eq!(texts(lookup_host(host, 9).wait()), [address]);
+        }
+        let v6 = [":::", "::12345", "1::2::3", "1:2:3:4:5:6:7:8:9", "1:2:3:4:5:6:7:1.0.0.1"];
+        for host in v6.into_iter().chain(["::1.0.0.1.1", "::1%lo%lo", "127", "1270.0.0.1"]) {
+            assert_error(lookup_host(host, 9).wait(), ErrorKind::InvalidInput, host);
+        }
+        assert!(asked().is_empty());
+    });
+}

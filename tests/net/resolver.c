@@ -84,3 +84,21 @@ void freeaddrinfo(struct addrinfo *list) {
     list = next;
   }
 }
+
+/* The host is the address, with a zone's number, before ".test". Only port 80 has a name, and the
+ * lookup of port 1 fails. */
+int getnameinfo(const struct sockaddr *address, socklen_t length, char *host, socklen_t host_size,
+                char *service, socklen_t service_size, int flags) {
+  const struct sockaddr_in *v4 = (const struct sockaddr_in *)address;
+  const struct sockaddr_in6 *v6 = (const struct sockaddr_in6 *)address;
+  int is_v4 = address->sa_family == AF_INET, port = ntohs(is_v4 ? v4->sin_port : v6->sin6_port);
+  char text[INET6_ADDRSTRLEN];
+
+  if (flags || length < (is_v4 ? sizeof *v4 : sizeof *v6)) abort();
+  if (port == 1) return EAI_AGAIN;
+  inet_ntop(address->sa_family, is_v4 ? (const void *)&v4->sin_addr : &v6->sin6_addr, text,
+            sizeof text);
+  snprintf(host, host_size, "%s%%%u.test", text, is_v4 ? 0 : v6->sin6_scope_id);
+  snprintf(service, service_size, port == 80 ? "http" : "%d", port);
+  return 0;
+}
