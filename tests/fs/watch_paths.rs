@@ -5,8 +5,9 @@ use std::path::Path;
 
 use uvtask::fs::EventKind::{self, Created, Modified, Removed};
 use uvtask::fs::{WatchOptions, Watcher};
+use uvtask::time::TimeoutExt;
 
-use crate::kit::{Dir, err, ok};
+use crate::kit::{Dir, err, is_portable, ok, outcome};
 use crate::support::{eventually, isolated, ms, open_descriptors};
 
 fn both_ways(body: impl Fn(&WatchOptions, Dir)) {
@@ -20,7 +21,13 @@ fn assert_next(watcher: &Watcher, path: impl AsRef<Path>, kind: EventKind) {
     assert_eq!((event.path.as_os_str(), event.kind), (path.as_ref().as_os_str(), kind));
 }
 
-/// One step, so that no look sees half of it.
+/// A look may catch a write or a removal midway, and so give one more `Modified`.
+#[track_caller]
+fn assert_removed(watcher: &Watcher) {
+    let mut kinds = std::iter::repeat_with(|| ok(watcher.recv()).kind);
+    assert_eq!(kinds.find(|&kind| kind != Modified), Some(Removed));
+}
+
 fn grow(path: impl AsRef<Path>) {
     let mut file = std::fs::File::options().append(true).open(path).unwrap();
     std::io::Write::write_all(&mut file, b"x").unwrap();
@@ -43,8 +50,9 @@ fn names_that_begin_alike_are_different_files() {
         let [shorter, watched, longer] = ["log", "log.1", "log.10"].map(|name| dir.file(name, ""));
         let watcher = ok(options.watch(&watched));
         [shorter, longer].iter().for_each(grow);
-        std::fs::remove_file(&watched).unwrap();
-        assert_next(&watcher, watched, Removed);
+        assert!(outcome(watcher.recv().timeout(ms(20))).is_err());
+        grow(&watched);
+        assert_next(&watcher, watched, Modified);
     });
 }
 
@@ -90,9 +98,9 @@ fn a_watch_that_is_dropped_with_events_waiting_takes_nothing_from_its_twin_or_su
         assert_next(&twin, &path, Modified);
         let successor = ok(options.watch(&path));
         std::fs::remove_file(&path).unwrap();
-        assert_next(&twin, &path, Removed);
+        assert_removed(&twin);
         drop(twin);
-        assert_next(&successor, &path, Removed);
+        assert_removed(&successor);
     });
 }
 
@@ -116,4 +124,19 @@ fn watches_that_end_at_once_leave_nothing_and_the_next_one_works() {
             eventually("the descriptors are closed", || open_descriptors() <= before);
         });
     });
+}
+
+/// Watches of one directory share the kernel's queue, which may still hold notices for the older one.
+#[test]
+fn a_new_watch_hears_nothing_from_before_it_began() {
+    let dir = Dir::new();
+    let (busy, marker) = (["a", "b"].map(|name| dir.file(name, "")), dir.at("marker"));
+    let _older = ok(uvtask::fs::watch(dir.path()));
+    for _ in 0..if is_portable() { 1 } else { 100 } {
+        busy.iter().cycle().take(20).for_each(grow);
+        let watcher = ok(uvtask::fs::watch(dir.path()));
+        std::fs::create_dir(&marker).unwrap();
+        assert_next(&watcher, &marker, Created);
+        std::fs::remove_dir(&marker).unwrap();
+    }
 }

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 use std::ffi::{OsString, c_int};
 use std::io;
+use std::os::fd::BorrowedFd;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
@@ -16,6 +17,7 @@ use crate::fs::pool::to_c;
 use crate::io::gate::Gate;
 use crate::lock::lock;
 use crate::sync::channel::{self, Receiver, Sender};
+use crate::sys::descriptor;
 use crate::sys::inotify::{self, Change, Notice};
 use crate::task::spawn_inline;
 use crate::uv::ForReading;
@@ -30,6 +32,8 @@ struct Hub {
     gate: Gate<ForReading>,
     /// Held while the kernel's list changes, which may wait for a disk. Reading does not take it.
     changing: Mutex<()>,
+    /// Held from reading a batch until it is posted, which keeps the letters in order.
+    buffer: Mutex<Vec<u8>>,
     listeners: Mutex<HashMap<c_int, Slab<Listener>>>,
 }
 
@@ -116,6 +120,9 @@ impl Subscription {
         let hub = Hub::get()?;
         let _changing = lock(&hub.changing);
         let watch = inotify::add(hub.gate.fd(), &to_c(directory)?)?;
+        if lock(&hub.listeners).contains_key(&watch) {
+            hub.catch_up();
+        }
         let listener = Listener { place, mailbox: mailbox.clone() };
         let key = lock(&hub.listeners).entry(watch).or_default().insert(listener);
         Ok(Self { hub, watch, key })
@@ -159,7 +166,13 @@ impl Hub {
             crate::runtime::event_loop()?;
             let gate = Gate::new(inotify::create()?, "watch")?;
             is_new = true;
-            io::Result::Ok(Self { gate, changing: Mutex::default(), listeners: Mutex::default() })
+            let buffer = Mutex::new(vec![0; 16 << 10]);
+            io::Result::Ok(Self {
+                gate,
+                buffer,
+                changing: Mutex::default(),
+                listeners: Mutex::default(),
+            })
         })?;
         if is_new {
             spawn_inline(hub.deliver()).detach();
@@ -168,16 +181,38 @@ impl Hub {
     }
 
     async fn deliver(&self) {
-        let mut buffer = vec![0; 16 << 10];
-        while let Ok(count) = self.gate.wait(|fd| inotify::read(fd, &mut buffer)).await {
-            let letters: Vec<_> = {
-                let all = lock(&self.listeners);
-                inotify::parse(&buffer[..count]).flat_map(|notice| address(&all, &notice)).collect()
-            };
-            letters.into_iter().for_each(|(mailbox, letter)| mailbox.post(letter));
+        let has_notices = |fd: BorrowedFd<'_>| match descriptor::is_ready(fd, libc::POLLIN) {
+            true => Ok(()),
+            false => Err(io::ErrorKind::WouldBlock.into()),
+        };
+        while self.gate.wait(has_notices).await.is_ok() {
+            // It fails only if a new listener has just emptied the queue.
+            let _ = self.post_batch();
             // One batch a turn, so that a flood cannot hold the thread that drives the loop.
             self.gate.doubt_readiness();
         }
+    }
+
+    /// Posts what the kernel has kept, so that a new listener does not hear of what came before it.
+    fn catch_up(&self) {
+        // A flood would never let it finish.
+        let mut posted = 0;
+        while let (..MOST_UNREAD, Ok(count)) = (posted, self.post_batch()) {
+            posted += count;
+        }
+    }
+
+    /// Gives the count of notices.
+    fn post_batch(&self) -> io::Result<usize> {
+        let mut buffer = lock(&self.buffer);
+        let length = inotify::read(self.gate.fd(), &mut buffer)?;
+        let notices: Vec<_> = inotify::parse(&buffer[..length]).collect();
+        let letters: Vec<_> = {
+            let all = lock(&self.listeners);
+            notices.iter().flat_map(|notice| address(&all, notice)).collect()
+        };
+        letters.into_iter().for_each(|(mailbox, letter)| mailbox.post(letter));
+        Ok(notices.len())
     }
 }
 
