@@ -69,22 +69,30 @@ impl<'a> Reader<'a> {
                 guests::arrive();
             }
             _old_waker = received.readiness.waiters.remove(&mut self.place);
-            let outcome = match core.uv.promise().reclaim(&mut received) {
-                Ok(()) if !received.buffer.is_empty() && !budget::spend_little() => {
-                    Err(Stall::Yield)
-                }
+            let reclaimed = core.uv.promise().reclaim(&mut received);
+            let had = received.buffer.len();
+            // Otherwise it makes a system call, which is counted, or waits.
+            let may_end_at_once = had > 0 || received.end.is_some() || received.closed;
+            let outcome = match reclaimed {
+                Ok(()) if may_end_at_once && !budget::spend_little() => Err(Stall::Yield),
                 reclaimed => reclaimed.and_then(|()| step(&mut received, core.uv.fd())),
             };
-            match outcome {
-                Ok(value) => {
-                    // What is left in the buffer now may be what another reader waits for.
-                    if !received.readiness.waiters.is_empty() {
-                        let others = received.readiness.waiters.take();
-                        drop(received);
-                        others.wake();
-                    }
-                    return Poll::Ready(Ok(value));
+            // What is in the buffer now may be what another reader waits for, and libuv does not
+            // report bytes that have left the kernel.
+            if !received.readiness.waiters.is_empty()
+                && (outcome.is_ok() || received.buffer.len() > had)
+            {
+                let others = received.readiness.waiters.take();
+                drop(received);
+                others.wake();
+                match outcome {
+                    Ok(value) => return Poll::Ready(Ok(value)),
+                    Err(Stall::Failed(error)) => return Poll::Ready(Err(error)),
+                    Err(_) => continue,
                 }
+            }
+            match outcome {
+                Ok(value) => return Poll::Ready(Ok(value)),
                 Err(Stall::Failed(error)) => return Poll::Ready(Err(error)),
                 Err(Stall::Yield) => {
                     drop(received);
