@@ -165,6 +165,8 @@ impl ByteStream {
     /// It has no effect to lose.
     pub async fn writable(&self) -> io::Result<()> {
         fork::check()?;
+        // The `try_send` that follows cannot yield.
+        poll_fn(|cx| budget::poll_spend(cx)).await;
         Ok(waiters::until(&self.core.outbox, Outbox::room).await?)
     }
 

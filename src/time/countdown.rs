@@ -10,6 +10,7 @@ use super::Sleep;
 use super::queue::Time;
 use crate::error::Stopped;
 use crate::lock::lock;
+use crate::runtime::budget;
 use crate::waiters::{Waiters, Wakers, Watch, Watched};
 
 #[derive(Clone)]
@@ -85,4 +86,12 @@ impl Countdown {
         })
         .await
     }
+}
+
+/// Counts `Stopped` against the task's budget, as a sleep that has ended counts itself.
+pub(super) async fn giving_way<T>(outcome: Result<T, Stopped>) -> Result<T, Stopped> {
+    if outcome.is_err() {
+        poll_fn(|cx| budget::poll_spend_little(cx)).await;
+    }
+    outcome
 }

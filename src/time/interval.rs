@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use futures_core::Stream;
 
-use super::countdown::Countdown;
+use super::countdown::{Countdown, giving_way};
 use super::queue::Time;
 use crate::error::Stopped;
 use crate::lock::lock;
@@ -72,7 +72,7 @@ impl Interval {
     ///
     /// Dropping the future loses no tick: the one that it asked for goes to the next call.
     pub async fn tick(&self) -> Result<Instant, Stopped> {
-        let tick = self.ask()?;
+        let tick = giving_way(self.ask()).await?;
         let due = tick.wait().await?;
         let mut state = lock(&self.state);
         if state.asked.take_if(|asked| asked.is(&tick)).is_some() {

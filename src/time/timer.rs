@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::countdown::Countdown;
+use super::countdown::{Countdown, giving_way};
 use super::queue::Time;
 use crate::error::Stopped;
 use crate::lock::lock;
@@ -47,7 +47,7 @@ impl Timer {
     /// Dropping the future changes nothing: the timer runs on.
     pub async fn wait(&self) -> Result<(), Stopped> {
         let run = lock(&self.run).clone();
-        run.wait().await.map(drop)
+        giving_way(run.wait().await).await.map(drop)
     }
 
     /// Makes the timer fire a full period from now, whatever its state.
