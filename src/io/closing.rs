@@ -36,15 +36,26 @@ impl ByteStream {
         self.core.stop_accepting(Fault::ShutDown);
         let core = Arc::clone(&self.core);
         let standard = self.core.standard.inspect(|standard| standard.flush_std());
-        spawn_inline(async move {
-            let end = |outbox: &mut Outbox| outbox.is_flushed().then(|| core.half_close(outbox));
-            let outcome = waiters::until(&core.outbox, end).await;
+        let is_repeat = std::mem::replace(&mut core.lock_outbox().is_shutting_down, true);
+        let (promise, pending) = promise::pair();
+        let shut_down = async move {
+            // Each call wakes the earlier ones, so repeats that nobody awaits do not pile up.
+            let end = |outbox: &mut Outbox| match outbox.is_flushed() {
+                true => Some(Some(core.half_close(outbox))),
+                false => (is_repeat && promise.is_ignored()).then_some(None),
+            };
+            let Some(outcome) = waiters::until(&core.outbox, end).await else { return };
+            let mut silenced = Ok(());
             if !core.medium().is_socket() && descriptor::is_write_end_of_pipe(core.uv.fd()) {
                 core.uv.release();
-                standard.map_or(Ok(()), Standard::silence)?;
+                silenced = standard.map_or(Ok(()), Standard::silence);
             }
-            Ok(outcome?)
-        })
+            // So that the caller's drop is the last.
+            drop(core);
+            promise.resolve(silenced.and(outcome.map_err(Into::into)));
+        };
+        spawn_inline(shut_down).detach();
+        Task::promised(pending)
     }
 
     /// Closes the stream for all its clones, without losing what was sent.

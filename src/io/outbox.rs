@@ -74,6 +74,7 @@ pub(super) struct Outbox {
     pub(super) hole: Option<Fault>,
     /// Whether writing has failed, so that nothing more goes out.
     pub(super) is_dead: bool,
+    pub(super) is_shutting_down: bool,
     pub(super) is_half_closed: bool,
     /// Whether the end of some thread's turn will flush the stream.
     pub(super) flush_is_due: bool,

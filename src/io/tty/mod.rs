@@ -2,20 +2,24 @@
 
 mod saved;
 
+use std::future::poll_fn;
 use std::io::IsTerminal;
 use std::ops::Deref;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
 use std::sync::{Arc, Mutex};
+use std::task::Poll;
 use std::{fmt, io};
 
 use once_cell::sync::OnceCell;
 use saved::Saved;
 
 use super::ByteStream;
+use crate::combine::race;
 use crate::error::{coded, explained};
 use crate::lock::lock;
 use crate::signal::{Signal, SignalKind};
 use crate::sys::terminal;
+use crate::waiters::Watch;
 
 /// A terminal. It reads and writes through the [`ByteStream`] that it dereferences to.
 ///
@@ -152,8 +156,18 @@ impl Tty {
             if std::mem::replace(&mut *lock(&self.0.known_size), size) != size {
                 return Ok(size);
             }
-            resizes.recv().await?;
+            race(async { Ok(resizes.recv().await?) }, async { Err(self.closed().await) }).await?;
         }
+    }
+
+    /// Waits until the stream is closed, and gives the error that says so.
+    fn closed(&self) -> impl Future<Output = io::Error> {
+        // Closing wakes the outbox's waiters too, and one of the inbox's would count as a reader.
+        let mut watch = Watch::new(&self.core.outbox);
+        poll_fn(move |cx| {
+            let _enlisted = watch.poll(cx, |_| None::<()>);
+            self.open_fd().err().map_or(Poll::Pending, Poll::Ready)
+        })
     }
 }
 
