@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use std::{fmt, mem};
 
 use crate::lock::lock;
+use crate::sys::sigpipe;
 
 /// What a panic carries.
 pub(crate) type Panic = Box<dyn Any + Send>;
@@ -96,7 +97,7 @@ pub(crate) fn print(failure: &Unhandled) {
     } else if count == EACH_SECOND + 1 {
         text += "uvtask: further failures in this second are not shown\n";
     }
-    let _ = io::stderr().write_all(text.as_bytes());
+    let _ = sigpipe::suppress(|| io::stderr().write_all(text.as_bytes()));
 }
 
 pub(crate) fn report_panic(payload: Panic) {

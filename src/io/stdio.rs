@@ -8,7 +8,7 @@ use once_cell::sync::OnceCell;
 use super::pipe::foreign_transport;
 use super::{ByteStream, Sharing};
 use crate::fork;
-use crate::sys::descriptor;
+use crate::sys::{descriptor, sigpipe};
 
 /// Standard input, whether it is a terminal, a pipe, a socket or a file. If it is closed, it is
 /// empty.
@@ -103,7 +103,7 @@ impl Standard {
     pub(super) fn flush_std(self) {
         if let Self::Output = self {
             // A failure is that of the pipe, which the stream reports for its own bytes.
-            let _ = io::stdout().flush();
+            let _ = sigpipe::suppress(|| io::stdout().flush());
         }
     }
 
