@@ -71,6 +71,8 @@ pub(super) fn with_handles(queued: impl Iterator<Item = usize>) -> Metrics {
     let (loop_delay, max_loop_delay) = runtime::loop_delays();
     let [busy_workers, blocked_workers, idle_workers] = runtime::worker_counts();
     let [jobs, lookups] = [&blocking::JOBS, &blocking::LOOKUPS].map(|pool| pool.load());
+    // What the relief pool has yet to run is in the backlog of the jobs too.
+    let relief = blocking::errands::RELIEF.load().0;
     Metrics {
         loop_turns: Loop::get().map_or(0, Loop::turns),
         idle_time: Loop::get().and_then(Loop::idle_time),
@@ -83,7 +85,7 @@ pub(super) fn with_handles(queued: impl Iterator<Item = usize>) -> Metrics {
         busy_workers,
         blocked_workers,
         idle_workers,
-        pool_threads: jobs.0 + lookups.0,
+        pool_threads: jobs.0 + lookups.0 + relief,
         pool_backlog: jobs.1 + lookups.1,
     }
 }

@@ -41,7 +41,7 @@ impl<T: Send + 'static> Call<T> {
     }
 
     pub(super) fn run(self, work: impl FnOnce() -> io::Result<T> + Send + 'static) {
-        let started = blocking::JOBS.run(self, |call| {
+        let started = blocking::errands::run(self, |call| {
             if call.outgoing.is_some() || !call.promise.is_ignored() {
                 call.finish(work());
             }

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Instant;
 
+use super::blocking::errands::WaitingJob;
 use super::driver::{self, Idler};
 use super::parker::Parker;
 use super::{budget, local, turn_end, worker};
@@ -67,7 +68,7 @@ fn block<F: Future>(future: F, alarm: &Arc<Alarm>, run_local_tasks: impl Fn()) -
     let waker = Waker::from(Arc::clone(alarm));
     let mut cx = Context::from_waker(&waker);
     let mut future = pin!(future);
-    let mut busy_rounds = 0;
+    let (mut busy_rounds, mut waiting_job) = (0, None);
     loop {
         alarm.parker.take_notification();
         if alarm.rung.swap(false, SeqCst) {
@@ -78,6 +79,7 @@ fn block<F: Future>(future: F, alarm: &Arc<Alarm>, run_local_tasks: impl Fn()) -
         }
         fork::assert_parent();
         worker::stand_aside();
+        waiting_job = waiting_job.or_else(WaitingJob::here);
         run_local_tasks();
         turn_end::run();
 

@@ -1,5 +1,7 @@
 //! Pools of threads for calls that block. They stand in for libuv's pool, which is never started.
 
+pub(crate) mod errands;
+
 use std::io;
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
@@ -15,7 +17,7 @@ use crate::lock::lock;
 /// How long a thread stays idle before it ends.
 const IDLE_LIFE: Duration = Duration::from_secs(10);
 
-/// For users' jobs.
+/// For users' jobs, and for [`errands`].
 pub(crate) static JOBS: LazyLock<Pool> = LazyLock::new(|| Pool::new("blocking", 1));
 
 /// For name lookups, apart so that stuck lookups and long jobs cannot starve each other.
@@ -55,6 +57,15 @@ impl Pool {
         input: T,
         call: impl FnOnce(T) + Send + 'static,
     ) -> Result<(), (T, io::Error)> {
+        self.enqueue(input, |input, _| Box::new(|| call(input)))
+    }
+
+    /// Queues the call that `make` gives, which is told whether a thread is free for it.
+    fn enqueue<T>(
+        &'static self,
+        input: T,
+        make: impl FnOnce(T, bool) -> Call,
+    ) -> Result<(), (T, io::Error)> {
         let cap = settings().config.max_blocking_threads.div_ceil(self.share);
         let mut counts = lock(&self.counts);
         if counts.calls >= counts.threads && counts.threads < cap {
@@ -65,10 +76,11 @@ impl Pool {
             }
         }
         counts.calls += 1;
+        let has_thread = counts.calls <= counts.threads;
         let is_news = counts.calls > cap && !std::mem::replace(&mut counts.has_reported, true);
         drop(counts);
         // The pool holds a receiver itself, so this cannot fail.
-        let _ = self.sender.send(Box::new(|| call(input)));
+        let _ = self.sender.send(make(input, has_thread));
         if is_news {
             let message =
                 format!("all {cap} {} threads are busy, so further jobs queue", self.role);
@@ -84,6 +96,7 @@ impl Pool {
     }
 
     fn serve(&self) {
+        errands::SERVES_JOBS.set(std::ptr::eq(self, &*JOBS));
         loop {
             let ran = self.receiver.recv_timeout(IDLE_LIFE).map(hook::contain);
             let mut counts = lock(&self.counts);
