@@ -4,12 +4,11 @@ use std::any::Any;
 use std::error::Error;
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 use std::{fmt, mem};
 
 use crate::lock::lock;
-use crate::sys::sigpipe;
 
 /// What a panic carries.
 pub(crate) type Panic = Box<dyn Any + Send>;
@@ -75,6 +74,10 @@ pub(crate) fn report(failure: Unhandled) {
     });
 }
 
+/// Runs the default hook's write, so that a stderr with no reader does not kill the host. That
+/// takes a higher layer, so the runtime supplies it as it starts.
+pub(crate) static WITHOUT_SIGPIPE: OnceLock<fn(&dyn Fn())> = OnceLock::new();
+
 /// The default hook. A flood of failing clients must not become a flood of output.
 pub(crate) fn print(failure: &Unhandled) {
     const EACH_SECOND: usize = 10;
@@ -97,7 +100,8 @@ pub(crate) fn print(failure: &Unhandled) {
     } else if count == EACH_SECOND + 1 {
         text += "uvtask: further failures in this second are not shown\n";
     }
-    let _ = sigpipe::suppress(|| io::stderr().write_all(text.as_bytes()));
+    let write = || _ = io::stderr().write_all(text.as_bytes());
+    WITHOUT_SIGPIPE.get().map_or_else(write, |without_sigpipe| without_sigpipe(&write));
 }
 
 pub(crate) fn report_panic(payload: Panic) {
