@@ -6,7 +6,7 @@ pub use crate::executor::block_on as wait;
 pub mod budget {
     use std::task::{Context, Poll};
 
-    pub const BULK: usize = usize::MAX;
+    pub const BULK: usize = 32 << 10;
 
     pub fn spend() -> bool {
         true

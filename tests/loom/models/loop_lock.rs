@@ -75,10 +75,9 @@ fn no_job_is_stranded_between_two_submitters_and_a_turn() {
 fn a_threads_jobs_run_in_order() {
     model_within(3, || {
         let log = Log::new();
-        let turning = beside(&log, |_| event_loop().turn(false).run());
-        log.submit(1);
-        log.submit(2);
-        turning.join();
+        let submitting = beside(&log, |log| (1..=2).for_each(|n| log.submit(n)));
+        event_loop().turn(false).run();
+        submitting.join();
         assert_eq!(log.finished(), [1, 2]);
     });
 }

@@ -57,6 +57,7 @@ fn the_end_comes_after_the_last_byte() {
         let send_and_end = |stream: &ByteStream| {
             Kernel::lock().input.push(b'a');
             stream.turn(false);
+            stream.turn(false);
             Kernel::lock().has_peer_ended = true;
         };
         while_driven(&stream, send_and_end, || {
