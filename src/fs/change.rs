@@ -36,7 +36,9 @@ pub fn create_dir_with(path: impl AsRef<Path>, permissions: Permissions) -> Task
 ///
 /// If one cannot be made.
 pub fn create_dir_all(path: impl AsRef<Path>) -> Task<io::Result<()>> {
-    on_path(Changes, "create the directory", path, |path| std::fs::create_dir_all(from_c(path)))
+    on_path(Changes, "create the directory", path, |path| {
+        sys::retry(|| std::fs::create_dir_all(from_c(path)))
+    })
 }
 
 /// Makes a FIFO, for [`fifo_reader`](crate::io::fifo_reader) and
@@ -101,7 +103,9 @@ pub fn remove_dir(path: impl AsRef<Path>) -> Task<io::Result<()>> {
 ///
 /// If it is not one, or something may not be removed. Part of it may be gone by then.
 pub fn remove_dir_all(path: impl AsRef<Path>) -> Task<io::Result<()>> {
-    on_path(Changes, "remove the directory", path, |path| std::fs::remove_dir_all(from_c(path)))
+    on_path(Changes, "remove the directory", path, |path| {
+        sys::retry(|| std::fs::remove_dir_all(from_c(path)))
+    })
 }
 
 /// Moves `from` to `to`, and replaces a file that is there, in one step.

@@ -1,17 +1,18 @@
 //! Reading, writing and copying whole files.
 
-use std::io;
+use std::ffi::{CStr, c_int};
+use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::Path;
 
 use super::pool::Effect::{Changes, Looks};
-use super::pool::{failed_to, from_c, on_path, on_paths, to_c};
+use super::pool::{failed_to, on_path, on_paths, to_c};
 use crate::error::invalid_input;
 use crate::fork;
 use crate::io::line::not_utf8;
 use crate::io::{IntoBytes, into_owned};
 use crate::runtime::budget;
-use crate::sys::{descriptor, file};
+use crate::sys::{self, descriptor, file, sigpipe};
 use crate::task::Task;
 use crate::uv::fs;
 
@@ -131,7 +132,15 @@ pub fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> Task<io::Result<u64
         }
         // `uv_fs_copyfile` removes `to` when it fails, even a device or a file that it never
         // touched.
-        std::fs::copy(from_c(from), from_c(to))
+        // std's `copy` does not hear what closing it reports.
+        let (source, permissions) = open_source(from)?;
+        let flags = libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC | libc::O_NOCTTY;
+        let target = fs::open(to, flags, permissions)?;
+        if file::regular_length(target.as_fd()).is_some() {
+            fs::fchmod(target.as_fd(), permissions)?;
+        }
+        let (count, target) = pour(source, target)?;
+        fs::close(target).map(|()| count)
     })
 }
 
@@ -142,16 +151,30 @@ pub fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> Task<io::Result<u64
 /// [`AlreadyExists`](io::ErrorKind::AlreadyExists) if anything is at `to`. Otherwise as [`copy`].
 pub fn copy_new(from: impl AsRef<Path>, to: impl AsRef<Path>) -> Task<io::Result<u64>> {
     on_paths("copy", [from.as_ref(), to.as_ref()], |from, to| {
-        // Without the flag, opening a FIFO would wait for a writer.
-        let mut source = std::fs::File::from(fs::open(from, libc::O_RDONLY | libc::O_NONBLOCK, 0)?);
-        let metadata = source.metadata()?;
-        if !metadata.is_file() {
-            return Err(invalid_input("the source is not a regular file"));
-        }
-        let flags = libc::O_WRONLY | libc::O_CREAT | libc::O_EXCL;
-        let mut target = std::fs::File::from(fs::open(to, flags, 0o600)?);
-        let count = io::copy(&mut source, &mut target)?;
-        target.set_permissions(metadata.permissions())?;
-        fs::close(target.into()).map(|()| count)
+        let (source, permissions) = open_source(from)?;
+        let target = fs::open(to, libc::O_WRONLY | libc::O_CREAT | libc::O_EXCL, 0o600)?;
+        let (count, target) = pour(source, target)?;
+        fs::fchmod(target.as_fd(), permissions)?;
+        fs::close(target).map(|()| count)
     })
+}
+
+/// Opens a regular file to copy it, and gives its permissions too.
+fn open_source(path: &CStr) -> io::Result<(OwnedFd, c_int)> {
+    // Without the flag, opening a FIFO would wait for a writer.
+    let source = fs::open(path, libc::O_RDONLY | libc::O_NONBLOCK | libc::O_NOCTTY, 0)?;
+    let mode = fs::fstat(source.as_fd())?.st_mode as libc::mode_t;
+    if mode & libc::S_IFMT != libc::S_IFREG {
+        return Err(invalid_input("the source is not a regular file"));
+    }
+    Ok((source, (mode & 0o7777) as c_int))
+}
+
+/// Copies all of `source`, inside the kernel where it can. Gives the count, and `target` back.
+fn pour(source: OwnedFd, target: OwnedFd) -> io::Result<(u64, OwnedFd)> {
+    let mut source = std::fs::File::from(source).take(u64::MAX);
+    let mut target = std::fs::File::from(target);
+    // An interrupted copy goes on from the files' positions. The target may be a FIFO.
+    sigpipe::suppress(|| sys::retry(|| io::copy(&mut source, &mut target)))?;
+    Ok((u64::MAX - source.limit(), target.into()))
 }

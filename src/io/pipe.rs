@@ -11,8 +11,8 @@ use super::linger::Checks;
 use super::{ByteStream, Sharing, Transport};
 use crate::error::{explained, invalid_input};
 use crate::runtime;
-use crate::sys::descriptor;
 use crate::sys::medium::Medium;
+use crate::sys::{descriptor, retry};
 use crate::task::{Task, spawn_inline};
 
 /// An anonymous pipe: its reading end, and its writing end.
@@ -63,10 +63,10 @@ fn open_fifo(path: &Path, writes: bool) -> io::Result<OwnedFd> {
     };
     let open = || {
         // Before, since opening a device can have effects; after, since libuv aborts on a file.
-        check(path.metadata()?)?;
+        check(retry(|| path.metadata())?)?;
         let flags = libc::O_NONBLOCK | libc::O_NOCTTY;
         let fifo = File::options().read(!writes).write(writes).custom_flags(flags).open(path)?;
-        check(fifo.metadata()?).map(|()| fifo.into())
+        check(retry(|| fifo.metadata())?).map(|()| fifo.into())
     };
     open().map_err(|error| explained(error, format_args!("open {path:?}")))
 }

@@ -221,18 +221,21 @@ impl Directory {
         &mut self,
         count: usize,
     ) -> io::Result<Vec<(OsString, Option<libc::mode_t>)>> {
-        let mut entries = vec![uv_dirent_t { name: std::ptr::null(), type_: 0 }; count];
-        let (directory, entries) = (self.0.as_ptr(), entries.as_mut_ptr());
-        // SAFETY: the entries outlive the request, and as many as its result are filled in.
+        std::iter::from_fn(|| self.next().transpose()).take(count).collect()
+    }
+
+    /// One at a time, since libuv drops the entries that it has when a signal interrupts it.
+    fn next(&mut self) -> io::Result<Option<(OsString, Option<libc::mode_t>)>> {
+        let mut entry = uv_dirent_t { name: std::ptr::null(), type_: 0 };
+        let (directory, entry) = (self.0.as_ptr(), &raw mut entry);
+        // SAFETY: the entry outlives the request, and is filled in if the result is 1.
         unsafe {
-            ((*directory).dirents, (*directory).nentries) = (entries, count);
-            let copy = |index| {
-                let entry: uv_dirent_t = entries.add(index).read();
-                (text(entry.name), file_type(entry.type_))
-            };
+            ((*directory).dirents, (*directory).nentries) = (entry, 1);
             request(
                 |request| libuv::uv_fs_readdir(null_mut(), request, directory, None),
-                |request| (0..self::count(request)).map(copy).collect(),
+                |request| {
+                    (count(request) == 1).then(|| (text((*entry).name), file_type((*entry).type_)))
+                },
             )
         }
     }

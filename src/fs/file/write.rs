@@ -1,6 +1,7 @@
 //! A [`File`]'s sequential requests.
 
 use std::io::{self, Seek, SeekFrom};
+use std::os::fd::BorrowedFd;
 use std::sync::atomic::Ordering::SeqCst;
 
 use super::{ALL_POSITIONAL, File};
@@ -122,8 +123,17 @@ impl File {
             let (fd, null) = (shared.fd()?, runtime::event_loop()?.placeholder());
             shared.is_closed.store(true, SeqCst);
             // Any close reports what has failed, but the one that keeps the number gives no result.
-            let closed = fd.try_clone_to_owned().map_or(Ok(()), fs::close);
+            let closed = fd.try_clone_to_owned().map_or_else(|_| sync_if_possible(fd), fs::close);
             descriptor::replace(fd, null).and(closed)
         })
+    }
+}
+
+/// Hears of failed writes without a descriptor to spare. Only files on a disk can be synced.
+fn sync_if_possible(fd: BorrowedFd<'_>) -> io::Result<()> {
+    let is_stored = sys::file::regular_length(fd).is_some() && descriptor::directions(fd).1;
+    match is_stored.then(|| fs::fdatasync(fd)) {
+        Some(Err(error)) if error.raw_os_error() != Some(libc::EINVAL) => Err(error),
+        _ => Ok(()),
     }
 }

@@ -86,6 +86,8 @@ impl WatchOptions {
     pub fn watch(&self, path: impl AsRef<Path>) -> Task<io::Result<Watcher>> {
         let Self { is_recursive, period } = *self;
         on_path(Effect::Looks, "watch", path, move |path| {
+            // Polling needs it too, and could not say so later.
+            crate::runtime::event_loop()?;
             let (events, receiver) = channel::bounded(64);
             let given = from_c(path).to_owned();
             let subject =

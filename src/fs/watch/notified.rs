@@ -15,6 +15,7 @@ use super::{EventKind, Subject, join};
 use crate::fs::pool::{self, Effect};
 use crate::lock::lock;
 use crate::sys::inotify::Change;
+use crate::sys::retry;
 
 /// Blocks until the watch is in place, and gives the rest of the work.
 pub(super) fn start(subject: Subject) -> io::Result<impl Future<Output = ()>> {
@@ -26,7 +27,7 @@ pub(super) fn start(subject: Subject) -> io::Result<impl Future<Output = ()>> {
         is_blind: false,
         directories: BTreeMap::new(),
     };
-    fs::metadata(&subject.root)?;
+    retry(|| fs::metadata(&subject.root))?;
     cover.renew(None)?;
     let mut tracker = Tracker { subject, cover: Arc::new(Mutex::new(cover)), exists: true };
     Ok(async move { while tracker.handle(letters.next().await).await {} })
@@ -182,7 +183,7 @@ impl Cover {
                 return Err(error);
             }
         }
-        let root = fs::metadata(&self.subject.root);
+        let root = retry(|| fs::metadata(&self.subject.root));
         let mut earlier = std::mem::take(&mut self.directories);
         if root.as_ref().is_ok_and(fs::Metadata::is_dir) {
             self.add(Path::new(""), &mut earlier, inside)?;
@@ -209,20 +210,19 @@ impl Cover {
                 continue;
             }
             let entry: PathBuf = reached.join(step).components().collect();
-            let is_directory = || fs::symlink_metadata(&entry).is_ok_and(|found| found.is_dir());
             // A directory that is in use says nothing of its own removal, but the one above it
             // does.
-            if steps.len() <= 1 || !is_directory() {
+            if steps.len() <= 1 || !is_directory(&entry) {
                 let anchored = self.anchor((entry.clone(), steps.is_empty()), &mut earlier);
                 anchored.inspect_err(|_| self.anchors.append(&mut earlier))?;
             }
             // Looked at again, since only from here on would a change be noticed.
-            match fs::read_link(&entry) {
+            match retry(|| fs::read_link(&entry)) {
                 Ok(target) if links < MOST_LINKS => {
                     links += 1;
                     steps.extend(steps_back(&target));
                 }
-                _ if is_directory() => reached = entry,
+                _ if is_directory(&entry) => reached = entry,
                 _ => break,
             }
         }
@@ -244,7 +244,9 @@ impl Cover {
         match anchor {
             Ok(anchor) => drop(self.anchors.insert(key, anchor)),
             // Only a file cannot do without: a directory can be watched by itself.
-            Err(error) if is_barred(&error) && !key.0.is_file() => {}
+            Err(error)
+                if is_barred(&error)
+                    && !retry(|| key.0.metadata()).is_ok_and(|found| found.is_file()) => {}
             Err(error) => return Err(error),
         }
         Ok(())
@@ -262,11 +264,7 @@ impl Cover {
             earlier.extend(self.directories.remove_entry(&path.clone()));
         }
         let mut inside = Vec::new();
-        let is_there = || {
-            fs::symlink_metadata(join(&self.subject.root, directory))
-                .is_ok_and(|found| found.is_dir())
-        };
-        if change == Change::Appeared && is_there() {
+        if change == Change::Appeared && is_directory(&join(&self.subject.root, directory)) {
             self.add(directory, &mut earlier, Some(&mut inside))?;
         }
         Ok(inside)
@@ -298,4 +296,8 @@ impl Cover {
         // What was not reached may still be right.
         added.inspect_err(|_| self.directories.append(earlier))
     }
+}
+
+fn is_directory(path: &Path) -> bool {
+    retry(|| fs::symlink_metadata(path)).is_ok_and(|found| found.is_dir())
 }

@@ -9,6 +9,7 @@ use std::{fs, io};
 use super::walk::is_gone;
 use super::{EventKind, Subject};
 use crate::fs::pool::{self, Effect};
+use crate::sys::retry;
 use crate::time::sleep;
 
 type Snapshot = BTreeMap<PathBuf, Stamp>;
@@ -59,11 +60,11 @@ pub(super) fn start(subject: Subject, period: Duration) -> io::Result<impl Futur
 }
 
 fn snapshot(subject: &Subject) -> io::Result<Snapshot> {
-    let root = fs::metadata(&subject.root)?;
+    let root = retry(|| fs::metadata(&subject.root))?;
     let mut stamps = Snapshot::from([(PathBuf::new(), Stamp::of(&root))]);
     if root.is_dir() {
         let stamp = |path, entry: &fs::DirEntry| {
-            stamps.extend(entry.metadata().map(|file| (path, Stamp::of(&file))))
+            stamps.extend(retry(|| entry.metadata()).map(|file| (path, Stamp::of(&file))))
         };
         subject.walk(Path::new(""), |_| Ok(()), stamp)?;
     }

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::{Subject, join};
+use crate::sys::retry;
 
 impl Subject {
     /// Goes through the directory `start`, and those below it if the watch is recursive. Each is
@@ -19,10 +20,13 @@ impl Subject {
         while let Some(directory) = unvisited.pop() {
             let mut list = || {
                 enter(&directory)?;
-                for entry in fs::read_dir(join(&self.root, &directory))? {
-                    let entry = entry?;
+                let whole = join(&self.root, &directory);
+                // std's listing ends at an error, so an interrupted one is made again from the start.
+                for entry in retry(|| fs::read_dir(&whole)?.collect::<io::Result<Vec<_>>>())? {
                     let path = directory.join(entry.file_name());
-                    if self.is_recursive && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    if self.is_recursive
+                        && retry(|| entry.file_type()).is_ok_and(|kind| kind.is_dir())
+                    {
                         unvisited.push(path.clone());
                     }
                     visit(path, &entry);
