@@ -3,6 +3,7 @@
 
 use std::io::{self, IoSlice};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
 
 use super::fault::Fault;
 use super::inbox::Stall;
@@ -13,6 +14,7 @@ use crate::combine::race;
 use crate::error::{coded, invalid_input};
 use crate::sys::medium::Medium;
 use crate::sys::{socket, unix};
+use crate::time::sleep;
 use crate::waiters;
 
 /// How many bytes a wait for a handle buffers.
@@ -23,6 +25,8 @@ pub(crate) struct Floor<'a> {
     stream: &'a ByteStream,
     ticket: Ticket<'a>,
     room: Option<Poll>,
+    /// How much was out at the last wait for room.
+    waited_at: Option<u64>,
 }
 
 impl<'a> Floor<'a> {
@@ -54,9 +58,14 @@ impl<'a> Floor<'a> {
         }
     }
 
-    pub(crate) async fn wait_for_room(&mut self) -> io::Result<()> {
+    /// For a message of which `sent` bytes are out.
+    pub(crate) async fn wait_for_room(&mut self, sent: u64) -> io::Result<()> {
         if self.medium() == Medium::File {
             return Ok(());
+        }
+        // A kernel that is short of buffers says that there is room, and takes nothing.
+        if self.waited_at.replace(sent) == Some(sent) {
+            sleep(Duration::from_millis(1)).await;
         }
         let room = self.room.take().map_or_else(|| self.check(Poll::new(self.fd())), Ok)?;
         let failed = async { Err(waiters::until(&self.stream.core.outbox, failure).await.into()) };
@@ -73,7 +82,12 @@ pub(super) fn failure(outbox: &mut Outbox) -> Option<Fault> {
 impl ByteStream {
     /// Waits until all earlier writes are out.
     pub(crate) async fn take_floor(&self) -> io::Result<Floor<'_>> {
-        Ok(Floor { stream: self, ticket: turn::take(&self.core).await?, room: None })
+        Ok(Floor {
+            stream: self,
+            ticket: turn::take(&self.core).await?,
+            room: None,
+            waited_at: None,
+        })
     }
 
     pub(crate) async fn send_descriptor(
@@ -96,7 +110,7 @@ impl ByteStream {
             if sent == data.len() {
                 return Ok(());
             }
-            floor.wait_for_room().await?;
+            floor.wait_for_room(sent as u64).await?;
         }
     }
 

@@ -23,6 +23,10 @@ const SHORT_WAIT: Duration = Duration::from_micros(100);
 /// A wait with a limit up to this is for the time to pass, more than for work.
 const NAP: Duration = Duration::from_millis(100);
 
+/// The pace of turns that wake nobody, once there have been [`MOST_FUTILE`] more than that allows.
+const FUTILE_GAP: Duration = Duration::from_millis(1);
+const MOST_FUTILE: u32 = 256;
+
 static SEAT_TAKEN: AtomicBool = AtomicBool::new(false);
 static LAST_TURN: Heartbeat = Heartbeat::new();
 /// In nanoseconds. Only the seat's holder writes it.
@@ -121,6 +125,7 @@ pub(super) struct Idler {
     patience: u8,
     turns_for_others: u8,
     spin: SpinHistory,
+    futility: Futility,
     /// Only the loop thread lends.
     pub(super) lender: Option<Lender>,
 }
@@ -134,7 +139,13 @@ pub(super) struct Woken {
 
 impl Idler {
     pub(super) const fn new(patience: u8) -> Self {
-        Self { patience, turns_for_others: 0, spin: SpinHistory::new(), lender: None }
+        Self {
+            patience,
+            turns_for_others: 0,
+            spin: SpinHistory::new(),
+            futility: Futility(None),
+            lender: None,
+        }
     }
 
     /// Waits until `parker` is notified, `has_work` holds after a turn, or `limit` has passed.
@@ -184,7 +195,9 @@ impl Idler {
             if seat.is_some() {
                 LAST_TURN.beat(now);
             }
+            let has_turned = deferred.is_some();
             if let Some(deferred) = deferred.filter(|deferred| !deferred.is_empty()) {
+                self.futility = Futility(None);
                 // Leave first: a thread that is woken now may want the seat at once.
                 seat = None;
                 self.spin.record(now - quiet_since);
@@ -195,6 +208,10 @@ impl Idler {
             } else if spinning && self.lender.is_some() {
                 // The thread that it has woken may have been put on this core.
                 std::thread::yield_now();
+            } else if has_turned && !spinning && !parker.is_notified() && self.futility.record(now)
+            {
+                parker.park(Some(FUTILE_GAP));
+                now = Instant::now();
             }
         }
         if !done {
@@ -222,6 +239,22 @@ impl Idler {
             }
         }
         has_work
+    }
+}
+
+/// Notices turns that keep ending at once and wake nobody. libuv's write makes those while the kernel
+/// is short of buffers, since the socket is reported as having room.
+///
+/// It holds when they would have ended, at one for each [`FUTILE_GAP`].
+struct Futility(Option<Instant>);
+
+impl Futility {
+    /// Counts one, and says whether it is time for a pause.
+    fn record(&mut self, now: Instant) -> bool {
+        let most = now + FUTILE_GAP * MOST_FUTILE;
+        let due = self.0.unwrap_or(now).clamp(now, most) + FUTILE_GAP;
+        self.0 = Some(due);
+        due >= most
     }
 }
 

@@ -34,7 +34,10 @@ impl Arrival {
 pub(crate) fn send_some(fd: BorrowedFd<'_>, datagrams: &[Datagram<'_>]) -> io::Result<usize> {
     #[cfg(target_os = "linux")]
     if datagrams.len() > 1 && super::linux_routes() {
-        return super::batch::send(fd, datagrams, FLAGS);
+        match super::batch::send(fd, datagrams, FLAGS) {
+            Err(error) if super::is_refusal(&error) => {}
+            sent => return sent,
+        }
     }
     let socket = SockRef::from(&fd);
     let sent = retry(|| match datagrams[0] {
@@ -71,7 +74,10 @@ pub(crate) fn recv_some(
 ) -> io::Result<()> {
     #[cfg(target_os = "linux")]
     if super::linux_routes() {
-        return super::batch::recv(fd, buffer, slot, arrivals);
+        match super::batch::recv(fd, buffer, slot, arrivals) {
+            Err(error) if super::is_refusal(&error) => {}
+            received => return received,
+        }
     }
     // A second call could take an error, which would have to be kept for later.
     arrivals.push(recv(fd, &mut buffer[..slot], false)?);

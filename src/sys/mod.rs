@@ -49,6 +49,22 @@ pub(crate) fn retry<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T>
     }
 }
 
+/// Whether the kernel may lack the call, or a container forbid it, so that a plainer one is worth a try.
+pub(crate) fn is_refusal(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::ENOSYS | libc::EPERM))
+}
+
+/// For a call that may leave the cause of its failure only in `errno`.
+pub(crate) fn clear_errno() {
+    #[cfg(target_os = "linux")]
+    use libc::__errno_location as errno;
+    #[cfg(not(target_os = "linux"))]
+    use libc::__error as errno;
+
+    // SAFETY: the pointer is to this thread's `errno`.
+    unsafe { *errno() = 0 };
+}
+
 /// Has `read` fill some of the spare capacity of `buffer`, and lengthens it by that much.
 ///
 /// # Safety

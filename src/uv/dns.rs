@@ -3,13 +3,13 @@
 use std::ffi::{CStr, c_int};
 use std::mem::{self, MaybeUninit};
 use std::net::SocketAddr;
-use std::{iter, ptr};
+use std::{io, iter, ptr};
 
 use libuv_sys2::{uv_freeaddrinfo, uv_getaddrinfo_t, uv_getnameinfo_t, uv_loop_t};
 use socket2::SockAddr;
 
 use super::{Code, request, shim};
-use crate::hook;
+use crate::{hook, sys};
 
 /// Finds the TCP addresses of `host` and `service` in `family`, and gives them to `resolve`.
 pub(crate) fn addresses(
@@ -19,6 +19,7 @@ pub(crate) fn addresses(
     resolve: impl FnOnce(Result<Vec<SocketAddr>, Code>) + Send + 'static,
 ) {
     let (request, data) = request::new(move |request: *mut uv_getaddrinfo_t, outcome| {
+        let outcome = outcome.map_err(blame_shortage);
         // SAFETY: the request is alive, and its list is null or getaddrinfo's, to be freed once.
         let found = unsafe {
             let list = (*request).addrinfo;
@@ -38,8 +39,17 @@ pub(crate) fn addresses(
     let zeroed: libc::addrinfo = unsafe { mem::zeroed() };
     let hints = libc::addrinfo { ai_family: family, ai_socktype: libc::SOCK_STREAM, ..zeroed };
     let [host, service] = [host, service].map(|text| text.map_or(ptr::null(), CStr::as_ptr));
+    sys::clear_errno();
     // SAFETY: the strings and the hints outlive the call, which returns when the request is done.
     unsafe { shim::shim_getaddrinfo(request, host, service, &hints, data) };
+}
+
+/// glibc calls a name unknown when it had no descriptor to look for it with.
+fn blame_shortage(code: Code) -> Code {
+    match io::Error::last_os_error().raw_os_error() {
+        Some(errno @ (libc::EMFILE | libc::ENFILE)) => Code(-errno),
+        _ => code,
+    }
 }
 
 /// Finds the host and service names of `address`, and gives them to `resolve`.

@@ -84,7 +84,7 @@ impl File {
                 Ok(Stop::Ended) => break,
                 Ok(Stop::Paused) => {}
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    floor.wait_for_room().await?
+                    floor.wait_for_room(sent).await?
                 }
                 Err(error) => return Err(error),
             }
@@ -155,6 +155,7 @@ fn send_once(
     let start = fs::offset(Some(offset))?;
     if let Some(sent) =
         (!medium.is_foreign()).then(|| file::send(to, from, start, length)).flatten()
+        && !sent.as_ref().is_err_and(crate::sys::is_refusal)
     {
         return sent;
     }

@@ -129,7 +129,8 @@ impl UdpSocket {
             (Arc::clone(&self.0), lookup::resolve(address.target(), Family::Any));
         spawn_inline(async move {
             let peer = core.choose(&addresses.await?)?;
-            SockRef::from(&core.gate.open_fd()?).connect(&peer.into())
+            let fd = core.gate.open_fd()?;
+            sys::retry(|| SockRef::from(&fd).connect(&peer.into()))
         })
         .cancel_on_drop()
     }
