@@ -47,6 +47,19 @@ pub(crate) fn start() {
     }
 }
 
+/// Like [`start`], for a task. The loop thread is what tries again when a worker cannot be started, so
+/// without it the task might never run.
+#[inline]
+#[track_caller]
+pub(crate) fn start_for_task() {
+    start();
+    if !backstop::is_running()
+        && let Err(error) = backstop::start()
+    {
+        panic!("tasks need threads: {error}");
+    }
+}
+
 /// The loop, which some thread will drive.
 #[inline]
 pub(crate) fn event_loop() -> io::Result<&'static Loop> {

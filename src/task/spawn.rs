@@ -27,7 +27,7 @@ macro_rules! boxing_if_large {
 ///
 /// # Panics
 ///
-/// In a child forked after the runtime's first use.
+/// In a child forked after the runtime's first use, or if the runtime has no thread and cannot start one.
 ///
 /// ```
 /// let task = uvtask::spawn(async { 1 + 1 });
@@ -49,7 +49,7 @@ where
 ///
 /// # Panics
 ///
-/// In a child forked after the runtime's first use.
+/// In a child forked after the runtime's first use, or if the runtime has no thread and cannot start one.
 #[track_caller]
 pub fn spawn_with<F>(priority: Priority, future: F) -> Task<F::Output>
 where
@@ -67,7 +67,7 @@ where
     if priority != Priority::DEDICATED {
         return on_workers(meta, future);
     }
-    runtime::start();
+    runtime::start_for_task();
     let (sender, jobs) = crossbeam_channel::unbounded();
     if let Err(error) =
         thread::start("dedicated", move || jobs.iter().map_while(|job| job).for_each(job::run))
@@ -155,7 +155,7 @@ impl Companion for Membership {
 ///
 /// # Panics
 ///
-/// In a child forked after the runtime's first use.
+/// In a child forked after the runtime's first use, or if the runtime has no thread and cannot start one.
 ///
 /// ```
 /// let task = uvtask::spawn_blocking(|| std::fs::metadata("/").is_ok());
@@ -163,7 +163,7 @@ impl Companion for Membership {
 /// ```
 #[track_caller]
 pub fn spawn_blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Task<T> {
-    runtime::start();
+    runtime::start_for_task();
     let future = Guarded::new(async move { work() }, (Enrolment::new(), ()));
     // The future never waits, so it is queued only here.
     let (job, task) = cell::new(Meta::default(), future, worker::schedule);
@@ -180,7 +180,7 @@ pub(super) fn on_workers<F>(meta: Meta, future: F) -> Task<F::Output>
 where
     F: Future<Output: Send + 'static> + Send + 'static,
 {
-    runtime::start();
+    runtime::start_for_task();
     let enrolment = Enrolment::new();
     let (job, task) = cell::new(meta, Guarded::new(future, (enrolment, ())), worker::schedule);
     worker::schedule_new(job);
