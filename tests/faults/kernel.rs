@@ -257,13 +257,14 @@ fn supervise(listener: OwnedFd) {
         if wanted.revents & libc::POLLHUP != 0 {
             return;
         }
+        if wanted.revents & libc::POLLIN == 0 {
+            continue;
+        }
         let _answering = ANSWERING.lock();
         // SAFETY: all zeroes is a valid notice.
         let mut notice: libc::seccomp_notif = unsafe { mem::zeroed() };
         // SAFETY: the notice is valid for writing.
-        if wanted.revents & libc::POLLIN == 0
-            || unsafe { libc::ioctl(fd, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notice) } != 0
-        {
+        if unsafe { libc::ioctl(fd, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notice) } != 0 {
             continue;
         }
         let call = Call { number: notice.data.nr.into(), arguments: notice.data.args };
