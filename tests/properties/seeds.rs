@@ -1,0 +1,70 @@
+//! Which seeds run, and what is checked around each.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{env, thread};
+
+use fastrand::Rng;
+
+use crate::leaks::{Heap, Holdings};
+use crate::support::watched;
+
+const DEFAULT_SEEDS: u64 = 24;
+
+/// Caches have stopped growing long before this.
+const MOST_ROUNDS: usize = 40;
+
+type Property = fn(&mut Rng);
+
+/// Failures that had no caller. No conversation should cause one.
+static UNHANDLED: Mutex<Vec<String>> = Mutex::new(Vec::new());
+
+pub(crate) fn check_each(property: Property) {
+    let _alone = alone();
+    let setting = |name| env::var(name).ok().map(|text| text.parse::<u64>().expect(name));
+    match (setting("UVTASK_SEED"), setting("UVTASK_SEEDS")) {
+        (Some(seed), times) => (0..times.unwrap_or(1)).for_each(|_| check(seed, property)),
+        (None, count) => (0..count.unwrap_or(DEFAULT_SEEDS)).for_each(|seed| check(seed, property)),
+    }
+}
+
+/// Repeats the same seeds. Caches fill up in the first rounds, but a leak grows in every one.
+pub(crate) fn check_heap(property: Property) {
+    let _alone = alone();
+    let mut history = Vec::with_capacity(MOST_ROUNDS);
+    for _ in 0..MOST_ROUNDS {
+        (0..DEFAULT_SEEDS / 2).for_each(|seed| check(seed, property));
+        let heap = Heap::now();
+        if history.last().is_some_and(|before| heap.is_within(before)) {
+            return;
+        }
+        history.push(heap);
+    }
+    panic!("the heap grew in every round: {history:?}");
+}
+
+/// What is counted belongs to the whole process.
+fn alone() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    uvtask::set_error_hook(|failure| UNHANDLED.lock().unwrap().push(failure.to_string()));
+    turn
+}
+
+fn check(seed: u64, property: Property) {
+    let _culprit = Culprit(seed);
+    let before = Holdings::at_rest();
+    watched(move || property(&mut Rng::with_seed(seed)));
+    before.wait_until_restored();
+    let unhandled = std::mem::take(&mut *UNHANDLED.lock().unwrap());
+    assert!(unhandled.is_empty(), "the error hook heard of {unhandled:?}");
+}
+
+struct Culprit(u64);
+
+impl Drop for Culprit {
+    fn drop(&mut self) {
+        if thread::panicking() {
+            eprintln!("{}\nreplay with UVTASK_SEED={}", uvtask::dump(), self.0);
+        }
+    }
+}
