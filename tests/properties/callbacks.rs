@@ -7,13 +7,15 @@ use fastrand::Rng;
 use uvtask::callback::{self, Socket, next_tick, set_immediate, set_timeout};
 
 use crate::ledger::{Fate, MOST_MESSAGES, Pen};
-use crate::opening::End;
+use crate::opening::{End, Ending, Temper};
+use crate::support::ms;
 use crate::timing::moment;
 
 struct Party {
     pen: Pen,
     reader: usize,
     reads: bool,
+    temper: Temper,
     /// One each, so that the number of `data` events does not change what is written.
     for_reading: RefCell<Rng>,
     for_writing: RefCell<Rng>,
@@ -25,12 +27,13 @@ struct Party {
 }
 
 pub(crate) fn play(end: End, pen: Pen, mut random: Rng) {
-    let End { stream, unix, reads, writes } = end;
+    let End { stream, unix, reads, writes, temper } = end;
     drop(unix);
     let party = Rc::new(Party {
         reader: pen.add_reader(),
         pen,
         reads,
+        temper,
         for_reading: random.fork().into(),
         for_writing: random.fork().into(),
         socket: Socket::from(stream).into(),
@@ -38,6 +41,10 @@ pub(crate) fn play(end: End, pen: Pen, mut random: Rng) {
         owed: Cell::new(0),
     });
     party.listen();
+    // A late start leaves the peer with bytes queued when it ends.
+    if random.bool() {
+        set_timeout(ms(random.u64(..12)), resumption(party.socket().pause()));
+    }
     party.later(Party::write);
     if random.u8(..4) == 0 {
         let party = Rc::clone(&party);
@@ -148,25 +155,26 @@ impl Party {
 
     fn finish(&self) {
         let socket = self.socket();
-        match self.roll(8) {
+        let ending = self.temper.ending(&mut self.for_writing.borrow_mut());
+        match ending {
             _ if socket.is_destroyed() => {}
-            0 => {
+            Ending::Reset => {
                 self.pen.will_cut();
                 self.pen.will_leave();
                 socket.reset_and_destroy();
             }
-            1 => {
+            Ending::Close => {
                 if socket.queued_bytes() > 0 {
                     self.pen.will_cut();
                 }
                 self.pen.will_leave();
                 socket.destroy();
             }
-            2 => {
+            Ending::Drop => {
                 self.pen.will_leave();
                 drop(socket.into_stream());
             }
-            _ => {
+            Ending::Shutdown => {
                 self.pen.will_end();
                 socket.end();
             }

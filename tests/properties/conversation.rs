@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use crate::executors::{Executor, Running};
 use crate::ledger::Pen;
-use crate::opening::{End, Medium};
+use crate::opening::{End, Medium, Temper};
 use crate::{callbacks, verdict, with_futures};
 
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +18,7 @@ pub(crate) enum Interface {
 
 pub(crate) fn converse(random: &mut Rng, interfaces: &[Interface]) {
     thread::scope(|scope| {
-        for _ in 0..random.usize(1..=4) {
+        for _ in 0..random.usize(4..=8) {
             let mut random = random.fork();
             scope.spawn(move || over_one_connection(&mut random, interfaces));
         }
@@ -28,7 +28,11 @@ pub(crate) fn converse(random: &mut Rng, interfaces: &[Interface]) {
 fn over_one_connection(random: &mut Rng, interfaces: &[Interface]) {
     let medium = Medium::pick(random);
     let interfaces = [(); 2].map(|()| interfaces[random.usize(..interfaces.len())]);
-    let ends = medium.open(&mut random.fork(), interfaces[0]);
+    let mut ends = medium.open(&mut random.fork(), interfaces[0]);
+    if random.u8(..3) > 0 {
+        (ends[0].temper, ends[1].temper) = (Temper::Steady, Temper::Abrupt);
+        ends[0].writes &= random.bool();
+    }
     let pens = Pen::pair();
     let mut parties = Vec::new();
     for (side, end) in ends.into_iter().enumerate() {

@@ -6,10 +6,25 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use uvtask::prelude::*;
 
-use crate::support::{eventually, ms, open_descriptors};
+use crate::support::{eventually, ms, open_descriptors, thread_names};
 
-static BYTES: AtomicUsize = AtomicUsize::new(0);
-static BLOCKS: AtomicUsize = AtomicUsize::new(0);
+/// Blocks are counted by size, so that a cache that shrinks cannot hide a leak of another size.
+const EXACT_SIZES: usize = 2048;
+pub(crate) const SIZE_CLASSES: usize = EXACT_SIZES + usize::BITS as usize;
+
+static LIVE_BYTES: [AtomicUsize; SIZE_CLASSES] = [const { AtomicUsize::new(0) }; SIZE_CLASSES];
+
+fn counter(size: usize) -> &'static AtomicUsize {
+    &LIVE_BYTES[if size < EXACT_SIZES { size } else { EXACT_SIZES + size.ilog2() as usize }]
+}
+
+pub(crate) fn live_bytes_by_size() -> [usize; SIZE_CLASSES] {
+    let threads = thread_names().len();
+    let mut live = LIVE_BYTES.each_ref().map(|bytes| bytes.load(Relaxed));
+    // Each thread keeps up to 64 of `feed`'s buffers, and takes many rounds to collect them.
+    live[1024] = live[1024].saturating_sub(threads * 64 * 1024);
+    live
+}
 
 struct Counting;
 
@@ -19,33 +34,15 @@ static ALLOCATOR: Counting = Counting;
 // SAFETY: it passes each call on to the system's allocator.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        BYTES.fetch_add(layout.size(), Relaxed);
-        BLOCKS.fetch_add(1, Relaxed);
+        counter(layout.size()).fetch_add(layout.size(), Relaxed);
         // SAFETY: the caller's contract is the same.
         unsafe { System.alloc(layout) }
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        BYTES.fetch_sub(layout.size(), Relaxed);
-        BLOCKS.fetch_sub(1, Relaxed);
+        counter(layout.size()).fetch_sub(layout.size(), Relaxed);
         // SAFETY: the caller's contract is the same.
         unsafe { System.dealloc(block, layout) }
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct Heap {
-    bytes: usize,
-    blocks: usize,
-}
-
-impl Heap {
-    pub(crate) fn now() -> Self {
-        Self { bytes: BYTES.load(Relaxed), blocks: BLOCKS.load(Relaxed) }
-    }
-
-    pub(crate) fn is_within(&self, other: &Self) -> bool {
-        self.bytes <= other.bytes && self.blocks <= other.blocks
     }
 }
 

@@ -19,6 +19,33 @@ pub(crate) enum Medium {
     Pipe,
 }
 
+/// How an end likes to finish. The verdict is strictest on one whose peer stays to the end.
+#[derive(Clone, Copy)]
+pub(crate) enum Temper {
+    Steady,
+    Mixed,
+    Abrupt,
+}
+
+pub(crate) enum Ending {
+    Shutdown,
+    Close,
+    Drop,
+    Reset,
+}
+
+impl Temper {
+    pub(crate) fn ending(self, random: &mut Rng) -> Ending {
+        match (self, random.u8(..3)) {
+            (Self::Steady, _) => Ending::Shutdown,
+            (Self::Mixed, _) if random.bool() => Ending::Shutdown,
+            (_, 0) => Ending::Close,
+            (_, 1) => Ending::Drop,
+            (_, _) => Ending::Reset,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub(crate) struct End {
     pub(crate) stream: ByteStream,
@@ -26,11 +53,12 @@ pub(crate) struct End {
     pub(crate) unix: Option<UnixStream>,
     pub(crate) reads: bool,
     pub(crate) writes: bool,
+    pub(crate) temper: Temper,
 }
 
 impl End {
     fn duplex(stream: impl Into<ByteStream>) -> Self {
-        Self { stream: stream.into(), unix: None, reads: true, writes: true }
+        Self { stream: stream.into(), unix: None, reads: true, writes: true, temper: Temper::Mixed }
     }
 
     fn unix(stream: UnixStream) -> Self {
@@ -54,7 +82,7 @@ impl Medium {
         let ends = ends.unwrap();
         // Otherwise the kernel takes nearly every write at once.
         for (end, _) in ends.iter().zip(shrinks).filter(|(_, shrinks)| *shrinks) {
-            let size = if self == Self::Tcp { 96 << 10 } else { 4 << 10 };
+            let size = if self == Self::Tcp { 48 << 10 } else { 4 << 10 };
             end.stream.set_send_buffer_size(size).unwrap();
         }
         ends

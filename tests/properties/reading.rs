@@ -5,8 +5,10 @@ use std::io::{self, ErrorKind};
 use fastrand::Rng;
 use futures::AsyncReadExt;
 use uvtask::io::ByteStream;
+use uvtask::time::sleep;
 
 use crate::ledger::{LONGEST, MOST_MESSAGES, MOST_WRITERS, Pen};
+use crate::support::ms;
 use crate::timing::{Patience, dawdle};
 
 pub(crate) struct Reader {
@@ -39,6 +41,10 @@ impl Reader {
         use Form::*;
         let forms = [Until, Line, Frame, Recv, Read, Exact, PeekAndSkip, Compat];
         let forms = if self.is_alone { &forms[..] } else { &forms[..3] };
+        // A late start leaves the peer with bytes queued when it ends.
+        if self.random.bool() {
+            sleep(ms(self.random.u64(..12))).await;
+        }
         // Each send that fails unawaited may fail one read, with bytes still to come.
         let mut failures = 0;
         while failures <= MOST_WRITERS * MOST_MESSAGES {

@@ -5,13 +5,15 @@ use std::{env, thread};
 
 use fastrand::Rng;
 
-use crate::leaks::{Heap, Holdings};
+use crate::leaks::{Holdings, SIZE_CLASSES, live_bytes_by_size};
 use crate::support::watched;
 
-const DEFAULT_SEEDS: u64 = 24;
+const DEFAULT_SEEDS: u64 = 16;
+
+const SEEDS_IN_A_ROUND: u64 = 4;
 
 /// Caches have stopped growing long before this.
-const MOST_ROUNDS: usize = 40;
+const MOST_ROUNDS: usize = 60;
 
 type Property = fn(&mut Rng);
 
@@ -30,16 +32,21 @@ pub(crate) fn check_each(property: Property) {
 /// Repeats the same seeds. Caches fill up in the first rounds, but a leak grows in every one.
 pub(crate) fn check_heap(property: Property) {
     let _alone = alone();
-    let mut history = Vec::with_capacity(MOST_ROUNDS);
+    let round = || {
+        (0..SEEDS_IN_A_ROUND).for_each(|seed| check(seed, property));
+        live_bytes_by_size()
+    };
+    let mut growing: Vec<usize> = (0..SIZE_CLASSES).collect();
+    let mut before = round();
     for _ in 0..MOST_ROUNDS {
-        (0..DEFAULT_SEEDS / 2).for_each(|seed| check(seed, property));
-        let heap = Heap::now();
-        if history.last().is_some_and(|before| heap.is_within(before)) {
+        let after = round();
+        growing.retain(|&class| after[class] > before[class]);
+        if growing.is_empty() {
             return;
         }
-        history.push(heap);
+        before = after;
     }
-    panic!("the heap grew in every round: {history:?}");
+    panic!("blocks of these size classes grew in every round: {growing:?}");
 }
 
 /// What is counted belongs to the whole process.

@@ -4,13 +4,12 @@ use fastrand::Rng;
 use futures::StreamExt;
 use futures::channel::mpsc;
 use futures::future::{AbortHandle, abortable};
-use uvtask::io::ByteStream;
 use uvtask::prelude::*;
 use uvtask::time::sleep;
 
 use crate::executors::{Executor, Running};
 use crate::ledger::{MOST_WRITERS, Pen};
-use crate::opening::End;
+use crate::opening::{End, Ending};
 use crate::reading::{self, Reader};
 use crate::timing::{Patience, moment};
 use crate::writing::Writer;
@@ -49,39 +48,39 @@ pub(crate) fn start(end: End, pen: &Pen, mut random: Rng, executors: &[Executor]
 
     let (executor, pen) = (Executor::pick(&mut random, executors), pen.clone());
     parties.push(executor.start(async move {
-        match random.u8(..4) {
+        match random.u8(..3) {
             0 => _ = writers_gone.next().timeout(moment(&mut random) * 2).await,
             _ => _ = writers_gone.next().await,
         }
-        finish(&end.stream, &pen, &mut random, &aborts).await;
+        finish(&end, &pen, &mut random, &aborts).await;
         if random.u8(..6) == 0 {
             sleep(moment(&mut random)).await;
-            finish(&end.stream, &pen, &mut random, &aborts).await;
+            finish(&end, &pen, &mut random, &aborts).await;
         }
     }));
     parties
 }
 
-async fn finish(stream: &ByteStream, pen: &Pen, random: &mut Rng, others: &[AbortHandle]) {
-    let patience = Patience::pick(random);
-    match random.u8(..8) {
-        0 => {
+async fn finish(end: &End, pen: &Pen, random: &mut Rng, others: &[AbortHandle]) {
+    let (stream, patience) = (&end.stream, Patience::pick(random));
+    match end.temper.ending(random) {
+        Ending::Reset => {
             pen.will_cut();
             pen.will_leave();
             stream.close_reset();
         }
-        1 => {
+        Ending::Close => {
             pen.will_leave();
             if let Some(Err(error)) = patience.attempt(stream.close()).await {
                 pen.write_failed(&error);
             }
         }
         // Whichever clone goes last closes it.
-        2 | 3 => {
+        Ending::Drop => {
             pen.will_leave();
             others.iter().for_each(AbortHandle::abort);
         }
-        _ => {
+        Ending::Shutdown => {
             pen.will_end();
             patience.attempt(stream.shutdown()).await;
             // A broken stream cannot end cleanly, so its peer hears nothing until it is closed.

@@ -24,7 +24,12 @@ pub(crate) struct Writer {
 impl Writer {
     /// It goes on after a failure, since no later write may get through.
     pub(crate) async fn run(mut self) {
+        let is_hasty = self.random.u8(..3) == 0;
         for _ in 0..self.random.usize(..=MOST_MESSAGES) {
+            if is_hasty {
+                self.send_unawaited();
+                continue;
+            }
             dawdle(&mut self.random).await;
             self.write_one().await;
             let (stream, patience) = (&self.end.stream, Patience::pick(&mut self.random));
@@ -39,6 +44,12 @@ impl Writer {
         }
     }
 
+    fn send_unawaited(&mut self) {
+        let (number, bytes) = self.pen.compose(&mut self.random);
+        self.end.stream.send(bytes).detach();
+        self.pen.hand_over(number);
+    }
+
     async fn write_one(&mut self) {
         let (stream, pen) = (self.end.stream.clone(), &self.pen);
         let patience = Patience::pick(&mut self.random);
@@ -48,7 +59,7 @@ impl Writer {
         match (form, unix) {
             (0, _) => self.see_out(number, stream.send(bytes), patience).await,
             (1, _) => self.see_out(number, stream.send(bytes.to_vec()), patience).await,
-            (2, _) => self.see_out(number, stream.send(&bytes[..]), Patience::Polls(0)).await,
+            (2, _) => self.see_out(number, stream.send(&bytes[..]), patience).await,
             (3, _) => {
                 let pieces = [bytes.slice(..split), Bytes::new(), bytes.slice(split..)];
                 self.see_out(number, stream.send_all(pieces), patience).await;

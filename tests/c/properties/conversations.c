@@ -8,8 +8,11 @@
 #include "awaiting.h"
 #include "ledger.h"
 
-#define DEFAULT_SEEDS 24
+#define DEFAULT_SEEDS 16
 #define WATCHDOG_SECONDS 50
+
+/* How an end likes to finish. The verdict is strictest on one whose peer stays to the end. */
+typedef enum { STEADY, MIXED, ABRUPT } temper_t;
 
 typedef struct {
   pthread_t thread;
@@ -19,6 +22,7 @@ typedef struct {
   transcript_t *transcript;
   /* For the party that plays a whole end. */
   bool writes;
+  temper_t temper;
 } party_t;
 
 static void start(party_t *party, void *(*play)(void *), end_t *end, random_t *random) {
@@ -35,11 +39,16 @@ static void join(party_t *parties, int count) {
 static void *write_messages(void *context) {
   party_t *party = context;
   end_t *end = party->end;
+  bool is_hasty = below(&party->random, 3) == 0;
   for (uint32_t left = below(&party->random, MOST_MESSAGES + 1); left > 0; left--) {
-    dawdle(&party->random);
+    if (!is_hasty) dawdle(&party->random);
     message_t *message = compose(end, &party->random);
     uvt_task_t *send = uvt_stream_send(end->stream, message->bytes, message->length);
     LOCKED(end, message->placed_at = end->is_ending ? 0 : ++end->clock);
+    if (is_hasty) {
+      uvt_task_free(send);
+      continue;
+    }
     int status = await_and_free(send, &party->random);
     message->is_in_kernel = status == 0;
     if (status >= 0 && below(&party->random, 8) == 0) {
@@ -90,6 +99,8 @@ static void take(const read_t *read, transcript_t *transcript) {
 static void *read_to_end(void *context) {
   party_t *party = context;
   random_t *random = &party->random;
+  /* A late start leaves the peer with bytes queued when it ends. */
+  if (below(random, 2)) usleep(below(random, 12000));
   /* Each send that fails unawaited may fail one read, with bytes still to come. */
   int failures = 0;
   while (failures <= MOST_THREADS * MOST_MESSAGES && !party->transcript->saw_clean_end) {
@@ -120,12 +131,12 @@ static void *read_to_end(void *context) {
   return NULL;
 }
 
-static void end_somehow(end_t *end, random_t *random) {
-  uint32_t way = below(random, 8);
-  LOCKED(end, (end->is_ending = true, end->has_left |= way < 3, end->has_cut |= way == 0));
-  if (way == 0) {
+static void end_somehow(end_t *end, temper_t temper, random_t *random) {
+  bool leaves = temper == MIXED ? below(random, 2) : temper == ABRUPT, cuts = leaves && below(random, 2);
+  LOCKED(end, (end->is_ending = true, end->has_left = leaves, end->has_cut = cuts));
+  if (cuts) {
     CHECK_OK(uvt_stream_reset(end->stream));
-  } else if (way < 3) {
+  } else if (leaves) {
     CHECK_OK(uvt_stream_close(end->stream));
   } else {
     int status = await_and_free(uvt_stream_shutdown(end->stream), random);
@@ -146,11 +157,11 @@ static void *play_end(void *context) {
   bool is_early = below(random, 4) == 0;
   if (is_early) {
     usleep(below(random, 3000));
-    end_somehow(end, random);
+    end_somehow(end, party->temper, random);
   }
   join(writers, writer_count);
   /* With nothing to read, freeing it is enough. */
-  if (!is_early && (end->readers > 0 || below(random, 2))) end_somehow(end, random);
+  if (!is_early && (end->readers > 0 || below(random, 2))) end_somehow(end, party->temper, random);
   join(readers, end->readers);
 
   /* A task outlives its stream. */
@@ -204,15 +215,17 @@ static void *converse(void *context) {
   pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   end_t ends[2] = {{.peer = &ends[1], .lock = &lock}, {.peer = &ends[0], .lock = &lock}};
   party_t parties[2];
+  bool is_lopsided = below(random, 3) > 0;
   random_t for_opening = fork_random(random);
   open_ends(ends, medium, &for_opening);
   for (int side = 0; side < 2; side++) {
     /* Otherwise the kernel takes nearly every send at once. */
     if (medium != PIPE && below(random, 4) > 0) {
-      CHECK_OK(uvt_stream_set_send_buffer_size(ends[side].stream, medium == TCP ? 96 << 10 : 4 << 10));
+      CHECK_OK(uvt_stream_set_send_buffer_size(ends[side].stream, medium == TCP ? 48 << 10 : 4 << 10));
     }
     ends[side].readers = medium == PIPE && side == 1 ? 0 : reader_counts[below(random, 4)];
-    parties[side].writes = medium != PIPE || side == 1;
+    parties[side].writes = side == 1 || (medium != PIPE && below(random, 2));
+    parties[side].temper = !is_lopsided ? MIXED : side == 0 ? STEADY : ABRUPT;
   }
   for (int side = 0; side < 2; side++) start(&parties[side], play_end, &ends[side], random);
   join(parties, 2);
@@ -255,12 +268,12 @@ static void check_seed(unsigned long seed, int descriptors) {
   snprintf(replay_notice, sizeof replay_notice, "replay with UVTASK_SEED=%lu\n", seed);
   alarm(WATCHDOG_SECONDS);
   random_t random = seed * 0x9e3779b97f4a7c15u;
-  party_t runner, conversations[4];
+  party_t runner, conversations[8];
   pending_t over = pending();
   record_t seen = {0, 0};
   CHECK_OK(uvt_task_then(over.task, NULL, record, &seen));
   start(&runner, run_default_queue, NULL, &random);
-  int count = 1 + (int)below(&random, 4);
+  int count = 4 + (int)below(&random, 5);
   for (int index = 0; index < count; index++) start(&conversations[index], converse, NULL, &random);
   join(conversations, count);
   resolve(over.promise);
