@@ -94,7 +94,10 @@ impl Buffer {
     pub(crate) fn insert(&mut self, offset: usize, bytes: &[u8]) {
         let at = self.start + offset.min(self.len());
         self.taken += self.len() as u64 + 1;
-        self.bytes.splice(at..at, bytes.iter().copied());
+        let end = self.bytes.len();
+        self.bytes.extend_from_slice(bytes);
+        self.bytes.copy_within(at..end, at + bytes.len());
+        self.bytes[at..at + bytes.len()].copy_from_slice(bytes);
     }
 
     /// Has `read` append to the spare capacity of a vector, once.
