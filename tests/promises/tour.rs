@@ -136,5 +136,5 @@ async fn groups() -> Outcome {
     let set = TaskSet::new();
     set.spawn(std::future::pending::<()>());
     assert_eq!(set.shutdown(ms(1)).await, 1);
-    scope(async |s| Ok(s.spawn(sleep(ms(1))).await)).await
+    scope(async |s| Ok(s.spawn(async { Ok(7) }).await)).await.map(|value| assert_eq!(value, 7))
 }
