@@ -56,7 +56,7 @@ impl Baseline {
     #[track_caller]
     pub(crate) fn assert_regained(&self) {
         eventually("closing every descriptor", || {
-            // libuv's first stream opens a spare `/dev/null`.
+            // libuv's first stream opens a spare `/dev/null`, or `/` if that fails.
             let ((nulls, others), before) = (descriptors(), self.0);
             nulls <= before.0 + 1 && others <= before.1
         });
@@ -67,13 +67,14 @@ impl Baseline {
     }
 }
 
-/// How many are `/dev/null`, and how many are anything else but the timerfd and inotify, which are
-/// opened when first needed.
+/// How many are `/dev/null` or `/`, and how many are anything else but the timerfd and inotify,
+/// which are opened when first needed.
 fn descriptors() -> (usize, usize) {
     let entries = fs::read_dir("/proc/self/fd").unwrap().flatten();
     let targets = entries.filter_map(|entry| fs::read_link(entry.path()).ok());
-    let (nulls, mut others): (Vec<_>, Vec<_>) =
-        targets.map(|target| target.display().to_string()).partition(|name| name == "/dev/null");
+    let (nulls, mut others): (Vec<_>, Vec<_>) = targets
+        .map(|target| target.display().to_string())
+        .partition(|name| name == "/dev/null" || name == "/");
     others.retain(|name| !name.contains("timerfd") && !name.contains("inotify"));
     (nulls.len(), others.len())
 }
