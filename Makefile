@@ -9,7 +9,7 @@ PROFILE ?= c-library
 # `http` brings the other features that Rust programs use.
 FEATURES = --features http
 
-.PHONY: run test bench lint header install
+.PHONY: run test bench lint header install soak sanitize cross release-check
 
 # scripts/build installs libclang if the build turns out to lack it.
 
@@ -37,6 +37,24 @@ lint:
 	$(CARGO) fmt --check
 	$(CARGO) clippy --locked --all-targets --all-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" $(CARGO) doc --locked --no-deps --all-features
+
+# Ten minutes of mixed load on loopback, under a memory cap.
+soak:
+	@scripts/build --release --test soak
+	$(CARGO) test --locked --release --test soak -- --ignored --nocapture
+
+# The tests, with the Rust, the shim and libuv instrumented. SANITIZER=thread looks for data races.
+sanitize:
+	scripts/sanitize $(or $(SANITIZER),address)
+
+# Compiles and links the library and its examples for macOS.
+cross:
+	scripts/cross
+
+# Uses the crate from outside, as a release would be used.
+release-check:
+	@scripts/build
+	scripts/release-check
 
 # Writes include/uvtask.h from src/capi. A test fails if they have drifted apart.
 header:

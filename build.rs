@@ -6,6 +6,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=uv-shim");
     println!("cargo::rerun-if-env-changed=UVTASK_WERROR");
 
+    if !matches!(env::var("CARGO_CFG_TARGET_OS")?.as_str(), "linux" | "macos") {
+        let target = env::var("TARGET")?;
+        println!("cargo::error=uvtask supports Linux and macOS only, and the target is {target}");
+        return Ok(());
+    }
+
     let mut sources = Vec::new();
     for entry in fs::read_dir("uv-shim")? {
         let path = entry?.path();
