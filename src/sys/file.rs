@@ -1,9 +1,9 @@
 //! File calls that libuv lacks, and reads of cached data, which need no thread.
 
 use std::ffi::CStr;
+use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::time::{SystemTime, UNIX_EPOCH};
-use std::{io, mem};
 
 use bytes::BufMut;
 
@@ -14,7 +14,7 @@ pub(crate) fn open_cached(_path: &CStr) -> Option<OwnedFd> {
     #[cfg(target_os = "linux")]
     if super::linux_routes() {
         // SAFETY: all zeroes is a valid `open_how`.
-        let mut how: libc::open_how = unsafe { mem::zeroed() };
+        let mut how: libc::open_how = unsafe { std::mem::zeroed() };
         how.flags = (libc::O_RDONLY | libc::O_CLOEXEC | libc::O_NONBLOCK | libc::O_NOCTTY) as u64;
         how.resolve = libc::RESOLVE_CACHED;
         let (path, size) = (_path.as_ptr(), size_of_val(&how));
@@ -85,7 +85,7 @@ unsafe fn read_cached_to(
 /// cannot.
 ///
 /// `uv_fs_sendfile` copies to a socket by hand, waits for room, and reports a hang-up as `EIO`.
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables, unused_mut))]
 pub(crate) fn send(
     to: BorrowedFd<'_>,
     from: BorrowedFd<'_>,

@@ -8,6 +8,7 @@ use std::os::fd::{BorrowedFd, OwnedFd};
 use super::medium::Medium;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub(crate) enum Change {
     Appeared,
     Vanished,
