@@ -21,8 +21,8 @@
 //!
 //! Every call works from any thread and under any executor. There are two kinds of operation:
 //!
-//! - A **request** (connect, send, a lookup, a file call) starts at once and returns a [`Task`], which
-//!   can be awaited, waited for on any thread, or chained.
+//! - A **request** (connect, send, a lookup, a file call) starts at once and returns a [`Task`],
+//!   which can be awaited, waited for on any thread, or chained.
 //! - A **wait** (accept, recv, tick) is a plain future that takes nothing until it completes, so it
 //!   can be dropped at any time, as [`select!`] or a [timeout](time::TimeoutExt) does.
 //!
@@ -31,9 +31,11 @@
 #![deny(unsafe_code)]
 
 // The layers, from the top. Each imports only from those after it.
-pub mod callback;
 #[cfg(feature = "capi")]
 mod capi;
+
+pub mod callback;
+
 #[cfg(feature = "http")]
 pub mod http;
 
@@ -41,8 +43,9 @@ pub mod compat;
 
 mod diagnostics;
 
-pub mod fs;
 pub mod process;
+
+pub mod fs;
 
 pub mod net;
 

@@ -6,7 +6,7 @@ mod support;
 use std::ffi::{CStr, CString};
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::fd::{AsFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileTypeExt;
 use std::os::unix::process::CommandExt;
@@ -129,4 +129,20 @@ fn a_poll_never_gets_the_placeholder_of_a_stream_that_is_closing() {
         Ok(poll) => assert!(!is_null(poll.as_fd())),
         Err(error) => assert_eq!(error.kind(), io::ErrorKind::InvalidInput),
     });
+}
+
+#[test]
+fn the_placeholder_of_a_pipe_that_is_closing_is_adopted_only_as_a_file() {
+    while_closing(
+        || uvtask::io::pipe().unwrap(),
+        |stream| {
+            let adopted = ByteStream::from_fd(stream).unwrap();
+            if is_null(adopted.as_fd()) {
+                let number = adopted.as_raw_fd();
+                let handles = uvtask::dump().handles;
+                let listed = handles.iter().find(|handle| handle.fd == Some(number));
+                assert_eq!(listed.unwrap().kind, "file stream");
+            }
+        },
+    );
 }

@@ -108,11 +108,14 @@ fn non_blocking(fd: OwnedFd, medium: Medium) -> io::Result<Transport> {
 /// A transport for whatever `fd` is, which leaves its flags as they are.
 pub(super) fn foreign_transport(fd: BorrowedFd<'_>) -> io::Result<Transport> {
     let event_loop = runtime::event_loop()?;
+    // Closing a stream changes what its number stands for, so every check is of a duplicate.
+    let duplicate = fd.try_clone_to_owned()?;
+    let fd = duplicate.as_fd();
     if let Some(own) = descriptor::reopen(fd) {
         return non_blocking(own, Medium::Pipe);
     }
     if !descriptor::is_pollable(fd)? {
-        return Ok(Transport::file(event_loop, fd.try_clone_to_owned()?, Inbox::new(Medium::File)));
+        return Ok(Transport::file(event_loop, duplicate, Inbox::new(Medium::File)));
     }
     Transport::foreign(event_loop, fd, Inbox::new(Medium::foreign(fd)?))
 }

@@ -43,14 +43,14 @@ pub(super) use sealed::{Host, Port, Target};
 ///
 /// A host is a name, an IPv4 address, or an IPv6 address, which may have a zone
 /// (`"[fe80::1%eth0]:80"`). Names may be in any letter case and any script. Space around the text,
-/// such as a line's ending, is ignored.
+/// such as a line's ending, is ignored. The trait is sealed.
 pub trait ToSocketAddrs {
     #[doc(hidden)]
     fn target(&self) -> io::Result<Target>;
 }
 
 /// A port for [`lookup_host`](super::lookup_host): a `u16`, a number as text, or a service's name
-/// such as `"http"`. Empty text is port 0.
+/// such as `"http"`. Empty text is port 0. It is sealed.
 pub trait Service {
     #[doc(hidden)]
     fn port(&self) -> io::Result<Port>;

@@ -1,6 +1,9 @@
 //! Operating-system calls that libuv does not offer, or that are a measured fast path.
 //!
 //! Everything that is Linux-only is here, beside its portable counterpart.
+//!
+//! The `unsafe` here relies on two rules: a pointer is lent to the system for one call only, and a
+//! buffer counts as filled only as far as that call says.
 #![allow(unsafe_code)]
 
 #[cfg(target_os = "linux")]

@@ -1,8 +1,7 @@
 //! `uv_fs_*`, in their synchronous form. They block the caller and do not use the loop.
 
-use std::ffi::{CStr, OsStr, OsString, c_char, c_int};
+use std::ffi::{CStr, OsString, c_char, c_int};
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, IntoRawFd, OwnedFd};
-use std::os::unix::ffi::OsStrExt;
 use std::ptr::{NonNull, null_mut};
 use std::{io, mem};
 
@@ -10,6 +9,7 @@ use libuv_sys2::{self as libuv, uv_buf_t, uv_dir_t, uv_dirent_t, uv_fs_t};
 pub(crate) use libuv_sys2::{uv_stat_t as Stat, uv_statfs_t as StatFs, uv_timespec_t as Timespec};
 
 use super::Code;
+use super::system::copy_text;
 use crate::error::invalid_input;
 use crate::sys;
 
@@ -114,7 +114,7 @@ unsafe fn descriptor(request: &uv_fs_t) -> OwnedFd {
 
 unsafe fn made_path(request: &uv_fs_t) -> OsString {
     // SAFETY: the path is libuv's filled-in copy of the template.
-    unsafe { text(request.path) }
+    unsafe { copy_text(request.path) }
 }
 
 unsafe fn made_file(request: &uv_fs_t) -> (OwnedFd, OsString) {
@@ -124,7 +124,7 @@ unsafe fn made_file(request: &uv_fs_t) -> (OwnedFd, OsString) {
 
 unsafe fn found_path(request: &uv_fs_t) -> OsString {
     // SAFETY: the pointer is to a string.
-    unsafe { text(request.ptr.cast()) }
+    unsafe { copy_text(request.ptr.cast()) }
 }
 
 unsafe fn file_system(request: &uv_fs_t) -> StatFs {
@@ -139,11 +139,6 @@ unsafe fn file_system(request: &uv_fs_t) -> StatFs {
 unsafe fn directory(request: &uv_fs_t) -> Directory {
     // SAFETY: the pointer is to a new directory, which cleaning up does not free.
     Directory(unsafe { NonNull::new_unchecked(request.ptr.cast()) })
-}
-
-unsafe fn text(start: *const c_char) -> OsString {
-    // SAFETY: the caller has a string that ends with a NUL.
-    OsStr::from_bytes(unsafe { CStr::from_ptr(start) }.to_bytes()).to_owned()
 }
 
 fn count(request: &uv_fs_t) -> usize {
@@ -202,10 +197,9 @@ pub(crate) fn write_all(
 /// Unlike a drop, it reports the errors that some file systems keep until now.
 pub(crate) fn close(fd: OwnedFd) -> io::Result<()> {
     // SAFETY: the descriptor is given up.
-    request(
-        |request| unsafe { libuv::uv_fs_close(null_mut(), request, fd.into_raw_fd(), None) },
-        |_| (),
-    )
+    let close =
+        |request| unsafe { libuv::uv_fs_close(null_mut(), request, fd.into_raw_fd(), None) };
+    request(close, |_| ())
 }
 
 /// An open directory.
@@ -234,7 +228,8 @@ impl Directory {
             request(
                 |request| libuv::uv_fs_readdir(null_mut(), request, directory, None),
                 |request| {
-                    (count(request) == 1).then(|| (text((*entry).name), file_type((*entry).type_)))
+                    (count(request) == 1)
+                        .then(|| (copy_text((*entry).name), file_type((*entry).type_)))
                 },
             )
         }

@@ -55,10 +55,10 @@ pub(crate) fn uname() -> Result<Uname, Code> {
     unsafe {
         Code::check(libuv::uv_os_uname(&mut names))?;
         Ok(Uname {
-            name: copy(names.sysname.as_ptr()),
-            release: copy(names.release.as_ptr()),
-            version: copy(names.version.as_ptr()),
-            machine: copy(names.machine.as_ptr()),
+            name: copy_text(names.sysname.as_ptr()),
+            release: copy_text(names.release.as_ptr()),
+            version: copy_text(names.version.as_ptr()),
+            machine: copy_text(names.machine.as_ptr()),
         })
     }
 }
@@ -70,7 +70,7 @@ pub(crate) fn host_name() -> Result<OsString, Code> {
     // SAFETY: on success libuv has written a NUL-terminated string of at most `size` bytes.
     unsafe {
         Code::check(libuv::uv_os_gethostname(buffer.as_mut_ptr(), &mut size))?;
-        Ok(copy(buffer.as_ptr()))
+        Ok(copy_text(buffer.as_ptr()))
     }
 }
 
@@ -96,7 +96,11 @@ pub(crate) fn cpus() -> io::Result<Vec<Cpu>> {
         Code::check(libuv::uv_cpu_info(&mut first, &mut count))?;
         let cpus = entries(first, count)
             .iter()
-            .map(|cpu| Cpu { model: copy(cpu.model), megahertz: cpu.speed, times: cpu.cpu_times })
+            .map(|cpu| Cpu {
+                model: copy_text(cpu.model),
+                megahertz: cpu.speed,
+                times: cpu.cpu_times,
+            })
             .collect();
         libuv::uv_free_cpu_info(first, count);
         Ok(cpus)
@@ -157,11 +161,11 @@ pub(crate) fn passwd(id: u32) -> Result<Option<Passwd>, Code> {
             return Ok(None);
         }
         let passwd = Passwd {
-            name: copy(entry.username),
+            name: copy_text(entry.username),
             // libuv widened it from a `gid_t`.
             group_id: entry.gid as u32,
-            home: copy(entry.homedir),
-            shell: copy(entry.shell),
+            home: copy_text(entry.homedir),
+            shell: copy_text(entry.shell),
         };
         libuv::uv_os_free_passwd(&mut entry);
         Ok(Some(passwd))
@@ -179,9 +183,9 @@ pub(crate) fn group(id: u32) -> Result<Option<Group>, Code> {
         let members = (0..)
             .map(|index| *entry.members.add(index))
             .take_while(|member| !member.is_null())
-            .map(|member| copy(member))
+            .map(|member| copy_text(member))
             .collect();
-        let group = Group { name: copy(entry.groupname), members };
+        let group = Group { name: copy_text(entry.groupname), members };
         libuv::uv_os_free_group(&mut entry);
         Ok(Some(group))
     }
@@ -239,7 +243,7 @@ unsafe fn interface(entry: &libuv::uv_interface_address_t) -> Option<Interface> 
     };
     Some(Interface {
         // SAFETY: the name lives as long as the entry.
-        name: unsafe { copy(entry.name) },
+        name: unsafe { copy_text(entry.name) },
         mac: entry.phys_addr.map(|byte| byte.to_ne_bytes()[0]),
         is_loopback: entry.is_internal != 0,
         address,
@@ -270,7 +274,7 @@ fn found(status: c_int) -> Result<bool, Code> {
 /// # Safety
 ///
 /// `text` is null or a NUL-terminated string.
-unsafe fn copy(text: *const c_char) -> OsString {
+pub(super) unsafe fn copy_text(text: *const c_char) -> OsString {
     if text.is_null() {
         return OsString::new();
     }

@@ -49,6 +49,7 @@ struct Shared {
 
 /// How a terminal treats what goes through it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum TtyMode {
     /// As it was found: usually whole lines, with echo and editing.
     Normal,
@@ -61,6 +62,7 @@ pub enum TtyMode {
 
 /// A terminal's size in characters. One that has no window has zeroes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct WindowSize {
     /// Its width.
     pub columns: u16,
