@@ -69,7 +69,7 @@ impl Core {
             return self.uv.write(bytes);
         }
         let ((promise, pending), core) = (promise::pair(), Arc::clone(self));
-        let started = blocking::JOBS.run(promise, move |promise| {
+        let started = blocking::errands::run(promise, move |promise| {
             let written = medium::write_all_blocking(core.uv.fd(), &bytes);
             drop((core, bytes));
             promise.resolve(written.map_err(|error| Code::of(&error)));

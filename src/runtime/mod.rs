@@ -34,7 +34,7 @@ pub(crate) use driver::loop_delays;
 
 use crate::config::settings;
 use crate::uv::Loop;
-use crate::{fork, sys};
+use crate::{fork, hook, sys};
 
 /// Starts the runtime for a call that can do without the loop.
 #[inline]
@@ -79,6 +79,7 @@ pub(crate) fn watch_for_forks() {
 
 #[cold]
 fn start_loop() -> io::Result<&'static Loop> {
+    hook::WITHOUT_SIGPIPE.get_or_init(|| |write| sys::sigpipe::suppress(write));
     watch_for_forks();
     let event_loop = Loop::get_or_create(&settings().config);
     backstop::start()?;

@@ -5,9 +5,7 @@ use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::Builder;
 
-use crate::hook;
 use crate::sys::signal::Blocked;
-use crate::sys::sigpipe;
 
 static SHUNS_SIGNALS: AtomicBool = AtomicBool::new(false);
 
@@ -17,7 +15,6 @@ thread_local! {
 
 /// Starts a thread named `uvtask-<role>`. Nothing joins it, so it never holds up exit.
 pub(crate) fn start(role: &str, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
-    hook::WITHOUT_SIGPIPE.get_or_init(|| |write| sigpipe::suppress(write));
     // A thread inherits the mask, so there is no moment at which it could take a signal.
     let _blocked = SHUNS_SIGNALS.load(Relaxed).then(Blocked::asynchronous);
     let started = Builder::new().name(format!("uvtask-{role}")).spawn(|| {

@@ -59,12 +59,8 @@ pub mod choice {
 }
 
 pub mod blocking {
-    pub struct Pool;
-
-    pub static JOBS: Pool = Pool;
-
-    impl Pool {
-        pub fn run<T>(&self, _: T, _: impl FnOnce(T)) -> Result<(), (T, std::io::Error)> {
+    pub mod errands {
+        pub fn run<T>(_: T, _: impl FnOnce(T)) -> Result<(), (T, std::io::Error)> {
             unreachable!("the socket is not foreign")
         }
     }
