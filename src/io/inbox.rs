@@ -192,7 +192,14 @@ impl Received {
             }
             Some(End::Unverified) => Err(Stall::Unverified),
             Some(End::Clean) => Ok(0),
-            Some(End::Failed(fault)) => Err(Stall::Failed(fault.into())),
+            Some(End::Failed(fault)) => {
+                // The kernel had no memory for that one read, and the connection is unharmed.
+                if matches!(fault, Fault::Code(code) if [libc::ENOMEM, libc::ENOBUFS].contains(&-code.0))
+                {
+                    (self.end, self.readiness.ready) = (None, true);
+                }
+                Err(Stall::Failed(fault.into()))
+            }
         }
     }
 

@@ -15,7 +15,7 @@ use super::driver::{self, Idler};
 use super::guests::Lender;
 use super::parker::Parker;
 use super::stall::{self, Inspector};
-use super::{thread, turn_end};
+use super::{blocking, thread, turn_end};
 
 /// Trouble is noticed within about one tick. Each costs as much as serving a request.
 const TICK: Duration = Duration::from_millis(16);
@@ -83,6 +83,7 @@ fn run(mut census: Census) {
             }
             Some(tick) if woken.at >= tick => {
                 turn_end::run_overdue(woken.at);
+                blocking::catch_up();
                 let findings = inspector.inspect(woken.at);
                 census.take(findings.progress >= BUSY);
                 // Leaving the seat for this tick is not activity.
@@ -107,8 +108,10 @@ fn run(mut census: Census) {
 fn may_sleep(inspector: &mut Inspector, on_duty: bool) -> bool {
     TICKING.store(false, SeqCst);
     fence(SeqCst);
-    let is_needed =
-        inspector.has_work() || turn_end::any_due() || driver::seat_is_empty() && !on_duty;
+    let is_needed = inspector.has_work()
+        || turn_end::any_due()
+        || blocking::is_short()
+        || driver::seat_is_empty() && !on_duty;
     if is_needed {
         TICKING.store(true, SeqCst);
     }

@@ -82,6 +82,23 @@ fn a_send_without_memory_fails_and_the_peer_sees_a_reset_instead_of_a_gap() {
 }
 
 #[test]
+fn a_read_without_memory_names_the_cause_and_loses_nothing() {
+    intercepting(&RECEIVES, || {
+        let (tcp, unix) = (block_on(tcp_pair()).unwrap(), UnixStream::pair().unwrap());
+        for (from, to) in [(&*tcp.0, &*tcp.1), (&*unix.0, &*unix.1)] {
+            for (errno, name) in SHORTAGES {
+                from.send("kept\n").wait().unwrap();
+                let fault = on_sockets(errno);
+                assert_named(block_on(to.recv()), name);
+                assert_named(block_on(to.read(&mut [0; 8])), name);
+                fault.lift();
+                assert_eq!(block_on(to.read_line(80)).unwrap().as_deref(), Some("kept"));
+            }
+        }
+    });
+}
+
+#[test]
 fn a_stream_that_cannot_discard_its_input_still_closes() {
     intercepting(&RECEIVES, || {
         let baseline = Baseline::take();

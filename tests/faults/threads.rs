@@ -153,6 +153,21 @@ fn file_calls_and_lookups_name_the_cause_while_their_pools_are_empty() {
 }
 
 #[test]
+fn a_pool_that_cannot_grow_queues_its_jobs_and_grows_once_it_can() {
+    intercepting(&CLONES, || {
+        let (heard, (sender, receiver)) = (listen_to_hook(), mpsc::channel());
+        let waiting = spawn_blocking(move || receiver.recv());
+        let fault = no_threads();
+        let awaited = spawn_blocking(move || sender.send(7));
+        assert!(heard.try_recv().unwrap().starts_with("cannot start a blocking thread"));
+        fault.assert_retried_at_leisure();
+        fault.lift();
+        assert_eq!((waiting.wait(), awaited.wait()), (Ok(7), Ok(())));
+        assert_eq!(heard.try_recv().ok(), None);
+    });
+}
+
+#[test]
 fn a_child_that_nothing_could_watch_is_not_left_running() {
     intercepting(&[SYS_clone, SYS_clone3, libc::SYS_pidfd_open], || {
         let (rooms, baseline) = (Rooms::new(2), Baseline::take());

@@ -3,12 +3,13 @@
 pub(crate) mod errands;
 
 use std::io;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 
-use super::thread;
+use super::{backstop, thread};
 use crate::config::settings;
 use crate::error::coded;
 use crate::hook::{self, Unhandled};
@@ -22,6 +23,25 @@ pub(crate) static JOBS: LazyLock<Pool> = LazyLock::new(|| Pool::new("blocking", 
 
 /// For name lookups, apart so that stuck lookups and long jobs cannot starve each other.
 pub(crate) static LOOKUPS: LazyLock<Pool> = LazyLock::new(|| Pool::new("lookup", 4));
+
+/// Whether a call may be queued for want of a thread that could not be started.
+static IS_SHORT: AtomicBool = AtomicBool::new(false);
+
+pub(super) fn is_short() -> bool {
+    IS_SHORT.load(SeqCst)
+}
+
+/// For the loop thread's ticks: tries again to start those threads.
+pub(super) fn catch_up() {
+    if IS_SHORT.swap(false, SeqCst) {
+        for pool in [&*JOBS, &*LOOKUPS, &*errands::RELIEF] {
+            let mut counts = lock(&pool.counts);
+            if pool.grow_to(counts.calls, &mut counts).is_err() {
+                IS_SHORT.store(true, SeqCst);
+            }
+        }
+    }
+}
 
 type Call = Box<dyn FnOnce() + Send>;
 
@@ -40,7 +60,7 @@ struct Counts {
     threads: usize,
     /// Queued or running.
     calls: usize,
-    /// Whether the hook has heard of the cap, since the pool last had nothing to do.
+    /// Whether the hook has heard that calls must queue, since the pool last had nothing to do.
     has_reported: bool,
 }
 
@@ -66,25 +86,40 @@ impl Pool {
         input: T,
         make: impl FnOnce(T, bool) -> Call,
     ) -> Result<(), (T, io::Error)> {
-        let cap = settings().config.max_blocking_threads.div_ceil(self.share);
+        let cap = self.cap();
         let mut counts = lock(&self.counts);
-        if counts.calls >= counts.threads && counts.threads < cap {
-            match thread::start(self.role, || self.serve()) {
-                Ok(()) => counts.threads += 1,
-                Err(error) if counts.threads == 0 => return Err((input, error)),
-                Err(_) => {}
-            }
-        }
+        let shortage = match self.grow_to(counts.calls + 1, &mut counts) {
+            Err(error) if counts.threads == 0 => return Err((input, error)),
+            grown => grown.err(),
+        };
         counts.calls += 1;
         let has_thread = counts.calls <= counts.threads;
-        let is_news = counts.calls > cap && !std::mem::replace(&mut counts.has_reported, true);
+        let is_news = !has_thread && !std::mem::replace(&mut counts.has_reported, true);
         drop(counts);
         // The pool holds a receiver itself, so this cannot fail.
         let _ = self.sender.send(make(input, has_thread));
+        if shortage.is_some() {
+            IS_SHORT.store(true, SeqCst);
+            backstop::keep_ticking();
+        }
         if is_news {
-            let message =
-                format!("all {cap} {} threads are busy, so further jobs queue", self.role);
-            hook::report(Unhandled::Runtime(coded(io::ErrorKind::Other, -libc::EAGAIN, message)));
+            hook::report(Unhandled::Runtime(shortage.unwrap_or_else(|| {
+                let message =
+                    format!("all {cap} {} threads are busy, so further jobs queue", self.role);
+                coded(io::ErrorKind::Other, -libc::EAGAIN, message)
+            })));
+        }
+        Ok(())
+    }
+
+    fn cap(&self) -> usize {
+        settings().config.max_blocking_threads.div_ceil(self.share)
+    }
+
+    fn grow_to(&'static self, threads: usize, counts: &mut Counts) -> io::Result<()> {
+        while counts.threads < threads.min(self.cap()) {
+            thread::start(self.role, || self.serve())?;
+            counts.threads += 1;
         }
         Ok(())
     }
