@@ -15,6 +15,9 @@ pub(crate) const LONGEST: usize = 400_000;
 pub(crate) const MOST_MESSAGES: usize = 16;
 pub(crate) const MOST_WRITERS: usize = 3;
 
+/// Low enough that a hasty writer now and then meets it.
+pub(crate) const QUEUE_LIMIT: usize = 768 << 10;
+
 static LETTERS: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let mut random = Rng::with_seed(0);
     (0..LONGEST).map(|_| random.u8(b'a'..=b'z')).collect()
@@ -50,7 +53,7 @@ pub(crate) struct Record {
     pub(crate) is_ending: bool,
     /// It may have stopped reading before the end.
     pub(crate) has_left: bool,
-    /// It may have thrown queued bytes away.
+    /// It may have thrown queued bytes away, or refused some.
     pub(crate) has_cut: bool,
     clock: usize,
 }
@@ -101,6 +104,9 @@ impl Pen {
             own.clock += 1;
             let (fate, began_at) = (Fate::Unknown, own.clock);
             own.written.push(Message { bytes: bytes.clone(), fate, began_at, placed_at: None });
+            let unfinished = own.written.iter().filter(|sent| sent.fate != Fate::InKernel);
+            let most_queued: usize = unfinished.map(|sent| sent.bytes.len() + 1024).sum();
+            own.has_cut |= most_queued >= QUEUE_LIMIT;
             (number, bytes)
         })
     }
@@ -133,7 +139,7 @@ impl Pen {
         self.require(
             || format!("a write failed for no reason: {error}"),
             |own, peer| {
-                is_about_the_connection(error)
+                is_plausible(error, own)
                     && (own.is_ending || own.has_cut || peer.has_cut || peer.has_left)
             },
         );
@@ -146,7 +152,7 @@ impl Pen {
                 let is_refused = |message: &Message| message.fate == Fate::Unknown;
                 let a_send_may_have_failed = peer.has_left && !own.written.is_empty()
                     || own.is_ending && own.written.iter().any(is_refused);
-                is_about_the_connection(error)
+                is_plausible(error, own)
                     && (own.has_left || own.has_cut || peer.has_cut || a_send_may_have_failed)
             },
         );
@@ -181,7 +187,7 @@ impl Pen {
         // A callback socket that meets an error closes before its handler can say so.
         self.require(
             || "the stream ended though the peer had not ended it".into(),
-            |own, peer| peer.is_ending || own.has_left || own.has_cut,
+            |own, peer| peer.is_ending || peer.has_cut || own.has_left || own.has_cut,
         );
     }
 
@@ -198,7 +204,8 @@ impl Pen {
     }
 }
 
-fn is_about_the_connection(error: &io::Error) -> bool {
+fn is_plausible(error: &io::Error, own: &Record) -> bool {
     use io::ErrorKind::{BrokenPipe, ConnectionReset, NotConnected};
     matches!(error.kind(), BrokenPipe | ConnectionReset | NotConnected)
+        || own.has_cut && error.raw_os_error() == Some(libc::ENOBUFS)
 }

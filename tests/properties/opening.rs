@@ -74,7 +74,7 @@ impl Medium {
     pub(crate) fn open(self, random: &mut Rng, interface: Interface) -> [End; 2] {
         let shrinks = [(); 2].map(|()| self != Self::Pipe && random.u8(..4) > 0);
         let ends = match interface {
-            _ if self == Self::Pipe => pipe(),
+            _ if self == Self::Pipe => pipe(random),
             Interface::OwnFutures => uvtask::block_on(self.connect(random)),
             Interface::ForeignFutures => futures::executor::block_on(self.connect(random)),
             Interface::Callbacks => self.connect_by_callbacks(),
@@ -141,7 +141,12 @@ impl Medium {
     }
 }
 
-fn pipe() -> io::Result<[End; 2]> {
-    let (reader, writer) = uvtask::io::pipe()?;
+fn pipe(random: &mut Rng) -> io::Result<[End; 2]> {
+    let (reader, writer) = if random.bool() {
+        uvtask::io::pipe()?
+    } else {
+        let (reader, writer) = io::pipe()?;
+        (ByteStream::from_fd(reader)?, ByteStream::from_fd(writer)?)
+    };
     Ok([End { writes: false, ..End::duplex(reader) }, End { reads: false, ..End::duplex(writer) }])
 }

@@ -1,11 +1,12 @@
 //! Which seeds run, and what is checked around each.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::{env, thread};
 
 use fastrand::Rng;
 
 use crate::leaks::{Holdings, SIZE_CLASSES, live_bytes_by_size};
+use crate::ledger::QUEUE_LIMIT;
 use crate::support::watched;
 
 const DEFAULT_SEEDS: u64 = 16;
@@ -51,9 +52,13 @@ pub(crate) fn check_heap(property: Property) {
 
 /// What is counted belongs to the whole process.
 fn alone() -> MutexGuard<'static, ()> {
+    static SET_UP: Once = Once::new();
     static TURN: Mutex<()> = Mutex::new(());
     let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    uvtask::set_error_hook(|failure| UNHANDLED.lock().unwrap().push(failure.to_string()));
+    SET_UP.call_once(|| {
+        uvtask::Config::new().send_queue_limit(QUEUE_LIMIT).apply().unwrap();
+        uvtask::set_error_hook(|failure| UNHANDLED.lock().unwrap().push(failure.to_string()));
+    });
     turn
 }
 

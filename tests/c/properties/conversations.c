@@ -82,12 +82,14 @@ static read_t begin_read(party_t *party, bool takes_any_line) {
   return read;
 }
 
-static void take(const read_t *read, transcript_t *transcript) {
+/* A line that the stream's end has torn goes to `torn`, since a rival may yet give an earlier one back. */
+static void take(const read_t *read, transcript_t *transcript, transcript_t *torn) {
   char *bytes;
   size_t length;
   CHECK_OK(uvt_task_take_bytes(read->task, &bytes, &length));
   CHECK(read->form == EXACT ? length == read->size : read->form == ANY ? length > 0 : length <= read->size);
-  append(transcript, bytes, length);
+  bool is_torn = read->form == LINE && length > 0 && bytes[length - 1] != ';';
+  append(is_torn ? torn : transcript, bytes, length);
   uvt_free(bytes);
   CHECK_CODE(uvt_task_take_bytes(read->task, &bytes, &length), UVT_EALREADY);
   bool is_at_ending = transcript->length > 0 && transcript->bytes[transcript->length - 1] == ';';
@@ -103,6 +105,7 @@ static void *read_to_end(void *context) {
   if (below(random, 2)) usleep(below(random, 12000));
   /* Each send that fails unawaited may fail one read, with bytes still to come. */
   int failures = 0;
+  transcript_t torn = {NULL, 0, false};
   while (failures <= MOST_THREADS * MOST_MESSAGES && !party->transcript->saw_clean_end) {
     read_t reads[4];
     int count = failures > 0 ? 1 : 1 + (int)below(random, 4), taken = 0, status = 0;
@@ -112,7 +115,7 @@ static void *read_to_end(void *context) {
     for (; taken < count; taken++) {
       status = failures > 0 ? uvt_task_wait(reads[taken].task, FOREVER) : await(&reads[taken].task, random);
       if (status != 0) break;
-      take(&reads[taken], party->transcript);
+      take(&reads[taken], party->transcript, &torn);
     }
     if (status == UVT_EOF && reads[taken].form != EXACT) {
       LOCKED(party->end, CHECK(party->end->peer->is_ending));
@@ -128,6 +131,8 @@ static void *read_to_end(void *context) {
       reads[index] = reads[--count];
     }
   }
+  if (torn.bytes) append(party->transcript, torn.bytes, torn.length);
+  free(torn.bytes);
   return NULL;
 }
 
