@@ -52,6 +52,10 @@ impl Reader {
                 (forms[self.random.usize(..forms.len())], Patience::pick(&mut self.random));
             let most = [8, 300, 70_000, LONGEST][self.random.usize(..4)];
             let mut size = self.random.usize(1..=most);
+            // A random limit would hardly ever let the longest lines through.
+            if matches!(form, Until | Line | Frame) && self.random.bool() {
+                size = LONGEST;
+            }
             if failures > 0 {
                 (form, patience, size) = (Until, Patience::Endless, LONGEST);
             } else {

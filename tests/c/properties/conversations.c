@@ -75,6 +75,8 @@ static read_t begin_read(party_t *party, bool takes_any_line) {
   if (!takes_any_line) {
     read.form = party->end->readers > 1 ? LINE : (form_t)below(&party->random, 3);
     read.size = 1 + below(&party->random, most[below(&party->random, 4)]);
+    /* A random limit would hardly ever let the longest lines through. */
+    if (read.form == LINE && below(&party->random, 2)) read.size = LONGEST;
   }
   read.task = read.form == LINE  ? uvt_stream_read_line(stream, read.size)
               : read.form == ANY ? uvt_stream_recv(stream)
