@@ -1,10 +1,12 @@
-//! What threads synchronise with, in loom's shape, so that `tests/loom` can put loom's in its place.
+//! What threads synchronise with, in loom's shape, so that `tests/loom` can put loom's in its
+//! place.
 
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering, fence};
 pub(crate) use std::sync::{Condvar, Mutex, MutexGuard};
 pub(crate) use std::{thread, thread_local};
 
-/// A mutex on which `try_lock` is called. That takes a slower stand-in, so it has a name of its own.
+/// A mutex on which `try_lock` is called. That takes a slower stand-in, so it has a name of its
+/// own.
 pub(crate) type TriedMutex<T> = Mutex<T>;
 pub(crate) type TriedGuard<'a, T> = MutexGuard<'a, T>;
 

@@ -39,10 +39,9 @@ pub(crate) fn try_lock<T>(lock: &TryLock<T>) -> Option<Locked<'_, T>> {
     lock.try_lock_explicit(Ordering::Acquire, Ordering::Release)
 }
 
-/// A lock for a few instructions that never block, and run no user code but the `clone` of a
-/// waker or of plain data.
-/// It costs one atomic operation
-/// where a mutex costs two, because nobody has to be woken: whoever finds it taken tries again.
+/// A lock for a few instructions that never block, and run no user code but the `clone` of a waker
+/// or of plain data. It costs one atomic operation where a mutex costs two, because nobody has to
+/// be woken: whoever finds it taken tries again.
 pub(crate) struct BriefLock<T>(TryLock<T>);
 
 impl<T> BriefLock<T> {

@@ -131,8 +131,7 @@ pub fn copy(from: impl AsRef<Path>, to: impl AsRef<Path>) -> Task<io::Result<u64
             return Err(invalid_input("they are the same file"));
         }
         // `uv_fs_copyfile` removes `to` when it fails, even a device or a file that it never
-        // touched.
-        // std's `copy` does not hear what closing it reports.
+        // touched. std's `copy` does not hear what closing it reports.
         let (source, permissions) = open_source(from)?;
         let flags = libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC | libc::O_NOCTTY;
         let target = fs::open(to, flags, permissions)?;

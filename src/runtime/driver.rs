@@ -242,8 +242,8 @@ impl Idler {
     }
 }
 
-/// Notices turns that keep ending at once and wake nobody. libuv's write makes those while the kernel
-/// is short of buffers, since the socket is reported as having room.
+/// Notices turns that keep ending at once and wake nobody. libuv's write makes those while the
+/// kernel is short of buffers, since the socket is reported as having room.
 ///
 /// It holds when they would have ended, at one for each [`FUTILE_GAP`].
 struct Futility(Option<Instant>);

@@ -47,8 +47,8 @@ pub(crate) fn start() {
     }
 }
 
-/// Like [`start`], for a task. The loop thread is what tries again when a worker cannot be started, so
-/// without it the task might never run.
+/// Like [`start`], for a task. The loop thread is what tries again when a worker cannot be started,
+/// so without it the task might never run.
 #[inline]
 #[track_caller]
 pub(crate) fn start_for_task() {

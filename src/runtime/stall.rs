@@ -17,8 +17,9 @@ const REPEATED_STALL: Duration = Duration::from_millis(1);
 /// A silence that is worth a second look before the next tick.
 const SUSPICIOUS: Duration = Duration::from_millis(1);
 
-/// Threads that are computing, or waiting for a core, gain nothing from more threads on the same cores.
-/// Once each has a stand-in, add another only this often, in case one is spinning on a queued task.
+/// Threads that are computing, or waiting for a core, gain nothing from more threads on the same
+/// cores. Once each has a stand-in, add another only this often, in case one is spinning on a
+/// queued task.
 const COMPUTING_GAP: Duration = Duration::from_millis(100);
 
 /// How many more stand-ins to wake each time that all the last ones got stuck too.

@@ -52,7 +52,8 @@ pub(crate) fn retry<T>(mut call: impl FnMut() -> io::Result<T>) -> io::Result<T>
     }
 }
 
-/// Whether the kernel may lack the call, or a container forbid it, so that a plainer one is worth a try.
+/// Whether the kernel may lack the call, or a container forbid it, so that a plainer one is worth a
+/// try.
 pub(crate) fn is_refusal(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(libc::ENOSYS | libc::EPERM))
 }

@@ -28,7 +28,8 @@ impl Disposition {
 
     /// It is async-signal-safe.
     pub(crate) fn restore(&self) {
-        // SAFETY: this action was installed for this signal before, or differs only in a handler of ours.
+        // SAFETY: this action was installed for this signal before, or differs only in a handler of
+        // ours.
         unsafe { libc::sigaction(self.number, &raw const self.action, ptr::null_mut()) };
     }
 }

@@ -104,8 +104,8 @@ pub(crate) fn discard_error_queue(_fd: BorrowedFd<'_>) {
         .for_each(drop);
 }
 
-/// Whether `shutdown` has ended its input. A UDP socket or a Unix listener is then reported as ready
-/// for ever, while calls on it would block.
+/// Whether `shutdown` has ended its input. A UDP socket or a Unix listener is then reported as
+/// ready for ever, while calls on it would block.
 pub(crate) fn is_shut_down(fd: BorrowedFd<'_>) -> bool {
     super::descriptor::has_event(fd, super::descriptor::HUNG_UP)
 }

@@ -27,7 +27,8 @@ macro_rules! boxing_if_large {
 ///
 /// # Panics
 ///
-/// In a child forked after the runtime's first use, or if the runtime has no thread and cannot start one.
+/// In a child forked after the runtime's first use, or if the runtime has no thread and cannot
+/// start one.
 ///
 /// ```
 /// let task = uvtask::spawn(async { 1 + 1 });
@@ -49,7 +50,8 @@ where
 ///
 /// # Panics
 ///
-/// In a child forked after the runtime's first use, or if the runtime has no thread and cannot start one.
+/// In a child forked after the runtime's first use, or if the runtime has no thread and cannot
+/// start one.
 #[track_caller]
 pub fn spawn_with<F>(priority: Priority, future: F) -> Task<F::Output>
 where
@@ -155,7 +157,8 @@ impl Companion for Membership {
 ///
 /// # Panics
 ///
-/// In a child forked after the runtime's first use, or if the runtime has no thread and cannot start one.
+/// In a child forked after the runtime's first use, or if the runtime has no thread and cannot
+/// start one.
 ///
 /// ```
 /// let task = uvtask::spawn_blocking(|| std::fs::metadata("/").is_ok());

@@ -30,6 +30,7 @@ macro_rules! programs {
 
 programs!(api: tasks queues streams datagrams addresses system bad_input before_the_loop stop_then_free);
 programs!(hosts: sigpipe forks daemonizes signalfd exits_busy);
+programs!(properties: conversations);
 
 #[test]
 fn a_cpp_program_is_a_host() {

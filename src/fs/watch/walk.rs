@@ -21,7 +21,8 @@ impl Subject {
             let mut list = || {
                 enter(&directory)?;
                 let whole = join(&self.root, &directory);
-                // std's listing ends at an error, so an interrupted one is made again from the start.
+                // std's listing ends at an error, so an interrupted one is made again from the
+                // start.
                 for entry in retry(|| fs::read_dir(&whole)?.collect::<io::Result<Vec<_>>>())? {
                     let path = directory.join(entry.file_name());
                     if self.is_recursive

@@ -1,7 +1,7 @@
 //! The crate's own calls on the pool for jobs, such as file calls.
 //!
-//! They queue among the jobs. But a job that waits may be waiting for one of them, and if all do, the
-//! queue never moves. So while any job waits, a second pool takes the queued ones too.
+//! They queue among the jobs. But a job that waits may be waiting for one of them, and if all do,
+//! the queue never moves. So while any job waits, a second pool takes the queued ones too.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
