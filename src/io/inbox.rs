@@ -194,8 +194,7 @@ impl Received {
             Some(End::Clean) => Ok(0),
             Some(End::Failed(fault)) => {
                 // The kernel had no memory for that one read, and the connection is unharmed.
-                if matches!(fault, Fault::Code(code) if [libc::ENOMEM, libc::ENOBUFS].contains(&-code.0))
-                {
+                if matches!(fault, Fault::Code(Code::NO_MEMORY | Code::NO_BUFFER_SPACE)) {
                     (self.end, self.readiness.ready) = (None, true);
                 }
                 Err(Stall::Failed(fault.into()))

@@ -85,9 +85,13 @@ impl Tally {
         self.caught.load(SeqCst)
     }
 
-    /// Like [`caught`](Self::caught), and has any delivery that it misses announced.
+    /// Like [`caught`](Self::caught), and has any delivery that it misses announced. Call it once
+    /// for each of libuv's callbacks.
     pub(crate) fn collect(&self) -> u64 {
-        self.is_announced.store(false, SeqCst);
+        if !self.is_announced.swap(false, SeqCst) {
+            // It reached libuv's handler before the count was put in front of that.
+            self.caught.fetch_add(1, SeqCst);
+        }
         self.caught()
     }
 }

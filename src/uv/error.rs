@@ -14,6 +14,7 @@ pub(crate) struct Code(pub(crate) c_int);
 impl Code {
     pub(crate) const CANCELLED: Self = Self(libuv::uv_errno_t_UV_ECANCELED);
     pub(crate) const NO_BUFFER_SPACE: Self = Self(libuv::uv_errno_t_UV_ENOBUFS);
+    pub(crate) const NO_MEMORY: Self = Self(libuv::uv_errno_t_UV_ENOMEM);
     pub(crate) const RESET: Self = Self(libuv::uv_errno_t_UV_ECONNRESET);
     pub(crate) const BROKEN_PIPE: Self = Self(libuv::uv_errno_t_UV_EPIPE);
     pub(crate) const TIMED_OUT: Self = Self(libuv::uv_errno_t_UV_ETIMEDOUT);

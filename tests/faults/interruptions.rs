@@ -182,3 +182,24 @@ fn an_interrupted_listing_loses_no_entry() {
         fault.lift();
     });
 }
+
+#[test]
+fn a_signal_that_comes_while_its_handler_is_being_installed_is_heard() {
+    use uvtask::signal::{Signal, SignalKind};
+
+    intercepting(&[libc::SYS_rt_sigaction], || {
+        let mut is_sent = false;
+        let _sender = Fault::new(move |_| {
+            // SAFETY: all zeroes is a valid action, and the signal is raised only once it is handled.
+            unsafe {
+                let mut action: libc::sigaction = std::mem::zeroed();
+                libc::sigaction(libc::SIGUSR1, std::ptr::null(), &mut action);
+                if action.sa_sigaction != libc::SIG_DFL && !std::mem::replace(&mut is_sent, true) {
+                    libc::raise(libc::SIGUSR1);
+                }
+            }
+            None
+        });
+        uvtask::block_on(Signal::new(SignalKind::User1).unwrap().recv()).unwrap();
+    });
+}

@@ -168,6 +168,20 @@ fn a_pool_that_cannot_grow_queues_its_jobs_and_grows_once_it_can() {
 }
 
 #[test]
+fn a_job_that_fills_the_pool_gets_its_file_call_once_threads_are_back() {
+    intercepting(&CLONES, || {
+        Config::new().max_blocking_threads(1).apply().unwrap();
+        let (sender, calls) = mpsc::channel::<uvtask::Task<_>>();
+        let job = spawn_blocking(move || calls.recv().unwrap().wait());
+        let fault = no_threads();
+        sender.send(fs::exists("/")).unwrap();
+        fault.assert_retried_at_leisure();
+        fault.lift();
+        assert!(job.wait().unwrap());
+    });
+}
+
+#[test]
 fn a_child_that_nothing_could_watch_is_not_left_running() {
     intercepting(&[SYS_clone, SYS_clone3, libc::SYS_pidfd_open], || {
         let (rooms, baseline) = (Rooms::new(2), Baseline::take());

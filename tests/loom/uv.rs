@@ -132,6 +132,7 @@ impl Code {
     pub const BROKEN_PIPE: Self = Self(libc::EPIPE);
     pub const CANCELLED: Self = Self(libc::ECANCELED);
     pub const NO_BUFFER_SPACE: Self = Self(libc::ENOBUFS);
+    pub const NO_MEMORY: Self = Self(libc::ENOMEM);
     pub const RESET: Self = Self(libc::ECONNRESET);
 
     pub fn of(error: &io::Error) -> Self {

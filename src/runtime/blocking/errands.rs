@@ -47,6 +47,11 @@ pub(crate) fn run<T: Send + 'static>(
     })
 }
 
+/// For those that [`RELIEF`] refused, for want of a thread.
+pub(super) fn offer_again() {
+    change_backlog(|_| {});
+}
+
 fn run_oldest() {
     let oldest = lock(&BACKLOG).errands.pop_front();
     oldest.into_iter().for_each(|errand| errand());
@@ -58,8 +63,11 @@ fn change_backlog(change: impl FnOnce(&mut Backlog)) {
     if backlog.waiting_jobs > 0 {
         let count = mem::take(&mut backlog.unoffered).min(backlog.errands.len());
         drop(backlog);
-        // If no thread can be started, the errand still has its place among the jobs.
-        (0..count).for_each(|_| _ = RELIEF.run((), |()| run_oldest()));
+        let offered = (0..count).take_while(|_| RELIEF.run((), |()| run_oldest()).is_ok()).count();
+        if offered < count {
+            lock(&BACKLOG).unoffered += count - offered;
+            super::try_again_later();
+        }
     }
 }
 

@@ -31,9 +31,15 @@ pub(super) fn is_short() -> bool {
     IS_SHORT.load(SeqCst)
 }
 
+fn try_again_later() {
+    IS_SHORT.store(true, SeqCst);
+    backstop::keep_ticking();
+}
+
 /// For the loop thread's ticks: tries again to start those threads.
 pub(super) fn catch_up() {
     if IS_SHORT.swap(false, SeqCst) {
+        errands::offer_again();
         for pool in [&*JOBS, &*LOOKUPS, &*errands::RELIEF] {
             let mut counts = lock(&pool.counts);
             if pool.grow_to(counts.calls, &mut counts).is_err() {
@@ -95,12 +101,13 @@ impl Pool {
         counts.calls += 1;
         let has_thread = counts.calls <= counts.threads;
         let is_news = !has_thread && !std::mem::replace(&mut counts.has_reported, true);
-        drop(counts);
+        // A call that has a thread is sent under the lock, or a later one could take that thread.
+        let counts = has_thread.then_some(counts);
         // The pool holds a receiver itself, so this cannot fail.
         let _ = self.sender.send(make(input, has_thread));
+        drop(counts);
         if shortage.is_some() {
-            IS_SHORT.store(true, SeqCst);
-            backstop::keep_ticking();
+            try_again_later();
         }
         if is_news {
             hook::report(Unhandled::Runtime(shortage.unwrap_or_else(|| {
