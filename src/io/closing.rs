@@ -60,20 +60,21 @@ impl ByteStream {
 
     /// Closes the stream for all its clones, without losing what was sent.
     ///
-    /// Waiting reads, and later calls, fail at once; bytes that the stream had already buffered can
-    /// still be read. Writes that have begun go on, and the task ends when they are in the kernel.
-    /// Then the stream half-closes, and discards input until the peer has ended its side or
-    /// acknowledged everything; a peer that is still writing then gets 2 s more to read it. If the
-    /// peer acknowledges nothing for 30 s, the connection is reset instead, and if nobody is
-    /// awaiting this task the [error hook](crate::set_error_hook) hears. Dropping the task stops
+    /// Waiting reads, and later reads and writes, fail at once; bytes that the stream had already
+    /// buffered can still be read. Writes that have begun go on, and the task ends when they are in
+    /// the kernel. Then the stream half-closes, and discards input until the peer has ended its
+    /// side or acknowledged everything; a peer that is still writing then gets 2 s more to read it.
+    /// If a TCP peer acknowledges nothing for 30 s, the connection is reset instead, and if nobody
+    /// is awaiting this task the [error hook](crate::set_error_hook) hears. Dropping the task stops
     /// none of this, and [`drain`](crate::drain) waits for all of it.
     ///
     /// A pipe, and a connection that others may [share](Self::share), as one from `from_std` may,
-    /// is only flushed and closed. A pipe waits for its reader however long that takes.
+    /// is only flushed and closed. A pipe or a Unix socket cannot be reset, so it waits for its
+    /// reader however long that takes; [`close_reset`](Self::close_reset) ends that.
     ///
     /// # Errors
     ///
-    /// If a write has failed, or the peer took nothing for 30 s.
+    /// If a write has failed, or a TCP peer took nothing for 30 s.
     pub fn close(&self) -> Task<io::Result<()>> {
         if let Err(error) = fork::check() {
             return Task::ready(Err(error));

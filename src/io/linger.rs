@@ -22,8 +22,8 @@ use crate::time::{Sleep, sleep};
 use crate::uv::Code;
 use crate::waiters::Watch;
 
-/// A closed stream gives up on a peer that acknowledges nothing for this long. A pipe never does:
-/// its reader may be a person, and would take the end for a clean one.
+/// A closed TCP stream gives up on a peer that acknowledges nothing for this long. No other kind
+/// does: it cannot send a reset, so its reader would take the end for a clean one.
 const PATIENCE: Duration = Duration::from_secs(30);
 
 /// A peer that is still writing gets this long to read what it has acknowledged. Its next write
@@ -108,7 +108,7 @@ impl<'a> Lingering<'a> {
                 return self.give_up(Code::RESET);
             } else if mark != progress.0 {
                 progress = (mark, Instant::now());
-            } else if progress.1.elapsed() >= PATIENCE && self.medium.is_socket() {
+            } else if progress.1.elapsed() >= PATIENCE && self.medium == Medium::Tcp {
                 return self.give_up(Code::TIMED_OUT);
             }
         }

@@ -3,20 +3,34 @@
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Write};
 use std::os::fd::AsRawFd;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::sync::Barrier;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use uvtask::io::ByteStream;
 use uvtask::time::sleep;
 use uvtask::{TimedOut, block_on, drain};
 
 use crate::fixtures::*;
 use crate::support::{WATCHDOG, eventually, isolated, ms, run, watched};
 
+/// The peers of a Unix socket and of a foreign one, each dropped with its peer behind.
+fn closed_without_a_reset_to_give() -> [UnixStream; 2] {
+    let owned = |socket| uvtask::net::UnixStream::from_std(socket).unwrap().into();
+    let foreign = |socket| ByteStream::from_fd(socket).unwrap();
+    [owned, foreign].map(|adopt: fn(UnixStream) -> ByteStream| {
+        let (ours, peer) = UnixStream::pair().unwrap();
+        adopt(ours).send(pattern(PLENTY)).detach();
+        peer
+    })
+}
+
 #[test]
-fn a_close_gives_up_after_thirty_seconds_without_progress_and_no_sooner() {
+fn a_close_gives_up_after_thirty_seconds_without_progress_and_only_with_a_reset() {
     run(async {
+        let unresettable = closed_without_a_reset_to_give();
         let (stalled, stalled_peer, send) = congested();
         let (dropped, dropped_peer, _) = congested();
         let (slow, slow_peer, _) = congested();
@@ -36,6 +50,11 @@ fn a_close_gives_up_after_thirty_seconds_without_progress_and_no_sooner() {
         sleep(ms(1000)).await;
         Transcript::of_peer(&slow_peer).assert_whole(&sent[MIB..]);
         slow_close.await.unwrap();
+        for mut peer in unresettable {
+            let mut received = Vec::new();
+            peer.read_to_end(&mut received).unwrap();
+            assert!(received == sent, "a clean end after {} bytes", received.len());
+        }
     });
 }
 

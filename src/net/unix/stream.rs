@@ -17,8 +17,9 @@ use crate::{runtime, sys};
 /// A Unix connection. It reads, writes and closes through the [`ByteStream`] that it dereferences
 /// to, and can carry descriptors to another process.
 ///
-/// It cannot be reset as TCP can. If it is cut short, by `close_reset` or by exit with bytes
-/// queued, its peer sees an ordinary end.
+/// It cannot be reset as TCP can, so once closed it waits for its peer without limit. If it is cut
+/// short, by `close_reset` or by exit with bytes queued, its peer sees an ordinary end. On Linux,
+/// a peer whose own bytes were left unread gets `ConnectionReset` instead.
 ///
 /// The peer is trusted in one respect: it can pass a descriptor that is slow to close, and that
 /// holds up the thread that closes it, which may be the one that drives the loop.
