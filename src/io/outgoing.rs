@@ -91,7 +91,8 @@ impl Drop for Outgoing {
 ///
 /// # Errors
 ///
-/// [`TimedOut`] if that takes longer than `timeout`.
+/// [`TimedOut`] if that takes longer than `timeout`. Allow more than 2 s: a closed stream gives a
+/// peer that was still writing that long to read what it has acknowledged.
 ///
 /// # Panics
 ///

@@ -75,8 +75,8 @@ impl Child {
     /// Waits until it has ended, and gives its status, as often as it is asked.
     ///
     /// Like std's, it first ends the child's input, so that the child is not waiting for more. To
-    /// go on writing meanwhile, `take` [`stdin`](Self::stdin) first. A child whose piped output
-    /// nobody reads may never end.
+    /// go on writing meanwhile, `take` [`stdin`](Self::stdin) first, or wait on a clone. A child
+    /// whose piped output nobody reads may never end.
     ///
     /// # Errors
     ///
