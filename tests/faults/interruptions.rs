@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::ffi::{c_int, c_long};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
-use std::{io, mem, ptr, thread};
+use std::{io, ptr, thread};
 
 use libc::*;
 use uvtask::fs;
 
 use crate::kernel::{Answer, Fault, intercepting};
 use crate::kit::{Baseline, is_portable, listen_to_hook, pattern};
+use crate::support::os::{set_disposition, signal_every_thread};
 use crate::support::{eventually, isolated};
 use crate::workloads::{self, Rooms, Workload};
 
@@ -23,19 +24,10 @@ fn in_a_storm(body: impl FnOnce()) {
         CAUGHT.fetch_add(1, SeqCst);
     }
 
-    // SAFETY: all zeroes is a valid action, and the handler is async-signal-safe.
-    unsafe {
-        let mut action: sigaction = mem::zeroed();
-        action.sa_sigaction = count as extern "C" fn(c_int) as usize;
-        assert_eq!(sigaction(SIGUSR2, &action, ptr::null_mut()), 0);
-    }
+    set_disposition(SIGUSR2, count as extern "C" fn(c_int) as usize);
     let storm = thread::spawn(|| {
         while !IS_OVER.load(SeqCst) {
-            for thread in std::fs::read_dir("/proc/self/task").unwrap().flatten() {
-                let id: c_int = thread.file_name().to_str().unwrap().parse().unwrap();
-                // SAFETY: it takes no pointers, and can reach only this process's threads.
-                unsafe { syscall(SYS_tgkill, getpid(), id, SIGUSR2) };
-            }
+            signal_every_thread(SIGUSR2);
             thread::sleep(Duration::from_micros(100));
         }
     });

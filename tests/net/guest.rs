@@ -3,27 +3,15 @@
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::{AsFd, AsRawFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
-use std::{fs, mem, ptr, thread};
+use std::{fs, mem, ptr};
 
 use futures_lite::future;
 use uvtask::net::{TcpListener, TcpSocket, TcpStream, lookup_addr, lookup_host};
 use uvtask::{block_on, spawn};
 
 use crate::fixtures::*;
+use crate::support::os::{in_fork, repeat_in_a_storm, set_disposition};
 use crate::support::{WATCHDOG, eventually, isolated, open_descriptors};
-
-/// Sets a disposition without `SA_RESTART`, and gives the one before.
-fn set_disposition(signal: libc::c_int, handler: libc::sighandler_t) -> libc::sighandler_t {
-    // SAFETY: all zeroes is a valid `sigaction`, and every handler here is async-signal-safe.
-    unsafe {
-        let (mut new, mut old): (libc::sigaction, libc::sigaction) = mem::zeroed();
-        new.sa_sigaction = handler;
-        assert_eq!(libc::sigaction(signal, &new, &mut old), 0);
-        old.sa_sigaction
-    }
-}
 
 /// One of the calling thread's signal sets, such as `SigBlk`.
 fn signal_set(name: &str) -> u64 {
@@ -87,54 +75,16 @@ fn a_sigpipe_that_the_host_holds_back_stays_blocked_and_pending() {
     });
 }
 
-fn interrupt_every_thread() {
-    for thread in fs::read_dir("/proc/self/task").unwrap().flatten() {
-        let id: libc::pid_t = thread.file_name().to_str().unwrap().parse().unwrap();
-        // SAFETY: the call takes no pointers, and reaches only this process's threads.
-        unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), id, libc::SIGUSR1) };
-    }
-}
-
 #[test]
 fn a_storm_of_signals_never_surfaces_as_eintr() {
-    static SIGNALS: AtomicUsize = AtomicUsize::new(0);
-    extern "C" fn count(_signal: libc::c_int) {
-        SIGNALS.fetch_add(1, Relaxed);
-    }
-
     isolated(|| {
-        set_disposition(libc::SIGUSR1, count as extern "C" fn(_) as libc::sighandler_t);
-        let work = thread::spawn(|| {
-            let mut rounds = 0;
-            while rounds < 20 || SIGNALS.load(Relaxed) < 5000 {
-                lookup_host("localhost", 80).wait().unwrap();
-                block_on(use_the_network(8 * MIB));
-                future::block_on(use_the_network(1));
-                uvtask::drain(WATCHDOG).unwrap();
-                rounds += 1;
-            }
+        repeat_in_a_storm(20, || {
+            lookup_host("localhost", 80).wait().unwrap();
+            block_on(use_the_network(8 * MIB));
+            future::block_on(use_the_network(1));
+            uvtask::drain(WATCHDOG).unwrap();
         });
-        while !work.is_finished() {
-            interrupt_every_thread();
-            thread::sleep(Duration::from_micros(100));
-        }
-        work.join().unwrap();
     });
-}
-
-/// Runs `child` on `inherited` in a forked copy of this process, and then gives that back.
-fn in_fork<T>(inherited: T, child: impl FnOnce(T)) -> T {
-    // SAFETY: the child runs only `child` and ends; the parent waits for exactly that process.
-    unsafe {
-        let id = libc::fork();
-        if id == 0 {
-            libc::alarm(WATCHDOG.as_secs() as u32 / 2);
-            libc::exit(catch_unwind(AssertUnwindSafe(|| child(inherited))).is_err().into());
-        }
-        let mut status = -1;
-        assert_eq!((libc::waitpid(id, &mut status, 0), status), (id, 0));
-    }
-    inherited
 }
 
 #[test]

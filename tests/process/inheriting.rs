@@ -14,7 +14,8 @@ use uvtask::process::Command;
 use uvtask::signal::{Signal, SignalKind};
 use uvtask::{block_on, error_name};
 
-use crate::kit::{MISSING, fatal_signal, printed, set_disposition, sh, status_field};
+use crate::kit::{MISSING, fatal_signal, printed, sh, status_field};
+use crate::support::os::set_disposition;
 use crate::support::{WATCHDOG, child_command, is_child, isolated, run};
 
 /// A folder whose `bin/only-here` is a shell.

@@ -36,11 +36,6 @@ pub(crate) fn in_session(body: impl FnOnce()) {
     });
 }
 
-pub(crate) fn set_disposition(signal: libc::c_int, disposition: libc::sighandler_t) {
-    // SAFETY: callers give `SIG_DFL` or `SIG_IGN`.
-    assert_ne!(unsafe { libc::signal(signal, disposition) }, libc::SIG_ERR);
-}
-
 pub(crate) fn set_descriptor_limit(count: libc::rlim_t) {
     let limit = libc::rlimit { rlim_cur: count, rlim_max: count };
     // SAFETY: the struct is valid for reading.

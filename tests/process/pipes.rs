@@ -5,7 +5,8 @@ use std::io::ErrorKind;
 use uvtask::block_on;
 use uvtask::process::{Command, IntoStdio, Stdio};
 
-use crate::kit::{pattern, printed, read_all, set_disposition, sh};
+use crate::kit::{pattern, printed, read_all, sh};
+use crate::support::os::set_disposition;
 use crate::support::{isolated, run};
 
 const LARGE: usize = 10 << 20;

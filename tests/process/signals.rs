@@ -6,7 +6,8 @@ use uvtask::process::{Child, Command, kill};
 use uvtask::signal::SignalKind::{Kill, Other, Terminate, User1};
 use uvtask::{block_on, error_name};
 
-use crate::kit::{Echo, fatal_signal, in_session, printed, set_disposition, status_field};
+use crate::kit::{Echo, fatal_signal, in_session, printed, status_field};
+use crate::support::os::set_disposition;
 
 /// Starts a second process in the child's group. That one echoes, and the child then does `rest`.
 fn with_member(rest: &str, set: fn(&mut Command) -> &mut Command) -> (Child, Echo) {

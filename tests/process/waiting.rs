@@ -6,9 +6,8 @@ use uvtask::process::{Command, Stdio};
 use uvtask::time::TimeoutExt;
 use uvtask::{block_on, error_name, spawn};
 
-use crate::kit::{
-    Echo, MISSING, await_no_children, in_session, printed, set_disposition, sh, status_field,
-};
+use crate::kit::{Echo, MISSING, await_no_children, in_session, printed, sh, status_field};
+use crate::support::os::set_disposition;
 use crate::support::{eventually, isolated, ms, open_descriptors, run, thread_names};
 
 #[test]

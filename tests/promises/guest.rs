@@ -14,6 +14,7 @@ use uvtask::time::{Timer, sleep};
 use uvtask::{TaskSet, background, block_on, fs, spawn, spawn_blocking};
 
 use crate::kit::*;
+use crate::support::os::{in_fork, pty, set_disposition};
 use crate::support::{WATCHDOG, child_command, is_child, isolated, ms, succeed};
 
 #[test]
@@ -130,21 +131,6 @@ fn exit_is_prompt_from_anywhere_with_every_kind_of_work_in_flight() {
         }
     }
     std::thread::sleep(2 * WATCHDOG);
-}
-
-/// Runs `child` on `inherited` in a forked copy of this process, and then gives that back.
-fn in_fork<T>(inherited: T, child: impl FnOnce(T)) -> T {
-    // SAFETY: the child runs only `child` and ends; the parent waits for exactly that process.
-    unsafe {
-        let id = libc::fork();
-        if id == 0 {
-            libc::alarm(WATCHDOG.as_secs() as u32 / 2);
-            libc::exit(catch_unwind(AssertUnwindSafe(|| child(inherited))).is_err().into());
-        }
-        let mut status = -1;
-        assert_eq!((libc::waitpid(id, &mut status, 0), status), (id, 0));
-    }
-    inherited
 }
 
 #[test]

@@ -1,15 +1,13 @@
 //! Nothing hangs by accident: closing ends every kind of wait, and signals interrupt none.
 
 use std::io::{self, ErrorKind, Write};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::thread;
-use std::time::Duration;
 
 use uvtask::io::{ByteStream, Tty};
 use uvtask::net::{Batch, UnixListener, UnixStream};
 use uvtask::{Task, block_on, fs, select};
 
 use crate::kit::*;
+use crate::support::os::{pty, repeat_in_a_storm};
 use crate::support::{isolated, watched};
 use crate::tour::everything;
 
@@ -147,28 +145,5 @@ fn a_reader_hears_of_bytes_that_a_select_with_a_default_left_in_the_buffer() {
 
 #[test]
 fn a_storm_of_signals_interrupts_no_family() {
-    static SIGNALS: AtomicUsize = AtomicUsize::new(0);
-    extern "C" fn count(_signal: libc::c_int) {
-        SIGNALS.fetch_add(1, Relaxed);
-    }
-
-    isolated(|| {
-        set_disposition(libc::SIGUSR1, count as extern "C" fn(_) as libc::sighandler_t);
-        let work = thread::spawn(|| {
-            let mut rounds = 0;
-            while rounds < 5 || SIGNALS.load(Relaxed) < 5000 {
-                block_on(everything());
-                rounds += 1;
-            }
-        });
-        while !work.is_finished() {
-            for entry in std::fs::read_dir("/proc/self/task").unwrap().flatten() {
-                let id: libc::pid_t = entry.file_name().to_str().unwrap().parse().unwrap();
-                // SAFETY: the call takes no pointers, and reaches only this process's threads.
-                unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), id, libc::SIGUSR1) };
-            }
-            thread::sleep(Duration::from_micros(100));
-        }
-        work.join().unwrap();
-    });
+    isolated(|| repeat_in_a_storm(5, || block_on(everything())));
 }

@@ -15,6 +15,7 @@ use uvtask::time::sleep;
 use uvtask::{Config, block_on, error_name, select, spawn};
 
 use crate::kit::*;
+use crate::support::os::pty;
 use crate::support::{
     child_command, is_child, isolated, ms, open_descriptors, require, run, succeed, watched,
 };

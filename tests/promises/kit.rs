@@ -2,8 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::pin::Pin;
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Wake, Waker};
@@ -89,20 +88,6 @@ pub(crate) fn looped_udp() -> UdpSocket {
     socket
 }
 
-/// A new pty: the controlling end, and the terminal.
-pub(crate) fn pty() -> (File, File) {
-    let mut options = File::options();
-    let master = options.read(true).write(true).custom_flags(libc::O_NOCTTY).open("/dev/ptmx");
-    let (master, flags) = (master.unwrap(), libc::O_RDWR | libc::O_NOCTTY | libc::O_CLOEXEC);
-    // SAFETY: the request makes a new descriptor, which is checked before it is owned.
-    unsafe {
-        assert_eq!(libc::unlockpt(master.as_raw_fd()), 0);
-        let terminal = libc::ioctl(master.as_raw_fd(), libc::TIOCGPTPEER, flags);
-        assert_ne!(terminal, -1);
-        (master, File::from_raw_fd(terminal))
-    }
-}
-
 pub(crate) fn is_raw(terminal: &File) -> bool {
     // SAFETY: all zeroes is a valid `termios`, and the pointer is to a local.
     unsafe {
@@ -116,16 +101,6 @@ pub(crate) fn read_all(mut peer: impl Read) -> Vec<u8> {
     let mut bytes = Vec::new();
     peer.read_to_end(&mut bytes).unwrap();
     bytes
-}
-
-/// Without `SA_RESTART`, so that a handler interrupts whatever it can.
-pub(crate) fn set_disposition(signal: libc::c_int, handler: libc::sighandler_t) {
-    // SAFETY: all zeroes is a valid `sigaction`, and every handler here is async-signal-safe.
-    unsafe {
-        let mut action: libc::sigaction = mem::zeroed();
-        action.sa_sigaction = handler;
-        assert_eq!(libc::sigaction(signal, &action, std::ptr::null_mut()), 0);
-    }
 }
 
 pub(crate) fn raise(signal: libc::c_int) {

@@ -11,8 +11,9 @@ use uvtask::sync::{Context, channel};
 use uvtask::time::sleep;
 use uvtask::{TaskSet, concurrently, fs, scope, spawn};
 
-use crate::kit::{ANY_PORT, PLENTY, pty, raise};
+use crate::kit::{ANY_PORT, PLENTY, raise};
 use crate::support::ms;
+use crate::support::os::pty;
 
 pub(crate) type Visit = Pin<Box<dyn Future<Output = ()> + Send>>;
 

@@ -9,7 +9,8 @@ use uvtask::io::{ByteStream, Tty};
 use uvtask::time::TimeoutExt;
 use uvtask::{block_on, error_name};
 
-use crate::kit::{Subject, assert_blocking, in_child, link, pty};
+use crate::kit::{Subject, assert_blocking, in_child, link};
+use crate::support::os::pty;
 use crate::support::{WATCHDOG, isolated, ms};
 
 fn one_way(terminal: &File, writes: bool) -> Tty {

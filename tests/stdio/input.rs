@@ -11,9 +11,10 @@ use uvtask::process::Command;
 use uvtask::time::{TimeoutExt, sleep};
 
 use crate::kit::{
-    Subject, assert_blocking, close_standard, collect, in_child, large, link, pty, read_all,
+    Subject, assert_blocking, close_standard, collect, in_child, large, link, read_all,
 };
 use crate::support::ms;
+use crate::support::os::pty;
 
 #[test]
 fn a_read_that_timed_out_takes_nothing_from_a_child() {

@@ -2,14 +2,14 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::process::{self, Child, ExitStatus, Stdio};
 
 use tempfile::NamedTempFile;
 use uvtask::io::ByteStream;
 
+use crate::support::os::pty;
 use crate::support::{child_command, eventually, is_child};
 
 /// In the child, runs `body` with the name of its case, and exits. In the parent, does nothing.
@@ -104,20 +104,6 @@ impl Drop for Subject {
     fn drop(&mut self) {
         _ = self.child.kill();
         _ = self.child.wait();
-    }
-}
-
-/// A new pty: the controlling end, and the terminal.
-pub(crate) fn pty() -> (File, File) {
-    let mut options = File::options();
-    let master = options.read(true).write(true).custom_flags(libc::O_NOCTTY).open("/dev/ptmx");
-    let (master, flags) = (master.unwrap(), libc::O_RDWR | libc::O_NOCTTY | libc::O_CLOEXEC);
-    // SAFETY: the request makes a new descriptor, which is checked before it is owned.
-    unsafe {
-        assert_eq!(libc::unlockpt(master.as_raw_fd()), 0);
-        let terminal = libc::ioctl(master.as_raw_fd(), libc::TIOCGPTPEER, flags);
-        assert_ne!(terminal, -1);
-        (master, File::from_raw_fd(terminal))
     }
 }
 

@@ -10,7 +10,8 @@ use uvtask::process::Command;
 use uvtask::time::TimeoutExt;
 use uvtask::{block_on, error_name};
 
-use crate::kit::{Subject, assert_blocking, in_child, link, pty};
+use crate::kit::{Subject, assert_blocking, in_child, link};
+use crate::support::os::pty;
 use crate::support::{isolated, ms};
 
 fn modes(fd: impl AsFd) -> ([libc::tcflag_t; 4], [libc::cc_t; libc::NCCS]) {

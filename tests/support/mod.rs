@@ -1,6 +1,8 @@
 //! Shared by the test programs: watchdogs, child processes, and counts of what the process holds.
 #![allow(dead_code)]
 
+pub(crate) mod os;
+
 use std::io::{Read, Seek, Write};
 use std::panic::resume_unwind;
 use std::process::{Command, Stdio};
