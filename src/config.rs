@@ -53,6 +53,8 @@ impl Config {
     }
 
     /// How many more threads may stand in for workers that are blocked. The default is 4,096.
+    ///
+    /// The [error hook](crate::set_error_hook) hears when all are in use, unless this is 0.
     pub fn max_spare_threads(self, count: usize) -> Self {
         Self { max_spare_threads: count, ..self }
     }

@@ -139,6 +139,10 @@ impl Roster {
     fn hire(&mut self, status: Status) -> io::Result<()> {
         let (workers, spares) = (settings().workers, settings().config.max_spare_threads);
         if self.all.len() >= workers.saturating_add(spares) {
+            // Having no spares is a choice. It would be "reached" whenever a worker lacked a core.
+            if spares == 0 {
+                return Ok(());
+            }
             let message = format!(
                 "tasks are waiting, but all {} workers and spares are blocked",
                 self.all.len()

@@ -58,8 +58,7 @@ fn a_background_task_that_succeeds_is_not_reported() {
             background(async { io::Result::Ok(5) });
             fail("last");
         });
-        let first = heard.iter().find(|text| !text.contains("workers and spares are blocked"));
-        assert_eq!(first.unwrap(), "a background task failed: last");
+        assert_eq!(next(&heard), "a background task failed: last");
     });
 }
 

@@ -53,6 +53,23 @@ fn spares_retire_and_come_back_when_needed() {
 }
 
 #[test]
+fn without_spares_a_silent_worker_is_not_reported() {
+    configured(single_file(), || {
+        let heard = listen_to_hook();
+        let (pass, gate) = gate();
+        spawn(async { pass() }).detach();
+        gate.await_arrival();
+        let late = spawn(async {});
+        eventually("it is noticed", || uvtask::metrics().blocked_workers == 1);
+        // Time for a report to come.
+        thread::sleep(ms(50));
+        gate.open();
+        late.wait();
+        assert_eq!(heard.try_recv().ok(), None);
+    });
+}
+
+#[test]
 fn at_the_cap_of_spares_the_hook_hears_and_tasks_wait_their_turn() {
     configured(Config::new().workers(1).max_spare_threads(2), || {
         let heard = listen_to_hook();
