@@ -10,6 +10,7 @@ use uvtask::{drain, error_name};
 use crate::kit::{
     Dir, err, hold_thread, listen_to_hook, ok, outcomes, path_calls, unprivileged, with_one_thread,
 };
+use crate::support::os::set_disposition;
 use crate::support::{WATCHDOG, eventually, isolated};
 
 fn full() -> File {
@@ -164,8 +165,7 @@ fn a_files_errors_are_the_systems_own() {
 #[test]
 fn a_write_to_a_fifo_with_no_reader_fails_without_a_signal() {
     isolated(|| {
-        // SAFETY: the default action needs no handler.
-        unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) };
+        set_disposition(libc::SIGPIPE, libc::SIG_DFL);
         let dir = Dir::new();
         let path = dir.fifo("fifo");
         let writer = File::create(&path);

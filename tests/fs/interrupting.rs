@@ -8,6 +8,7 @@ use std::{env, thread};
 use uvtask::fs::{self, File};
 
 use crate::kit::{Dir, ok, pattern, rest};
+use crate::support::os::set_disposition;
 use crate::support::{child_command, eventually, is_child, ms};
 
 const LENGTH: usize = 400_000;
@@ -19,12 +20,7 @@ fn catch_without_restart() {
     extern "C" fn note(_: libc::c_int) {
         WAS_SIGNALLED.store(true, Relaxed);
     }
-    // SAFETY: all zeroes is a valid `sigaction`, and the handler is async-signal-safe.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = note as *const () as libc::sighandler_t;
-        assert_eq!(libc::sigaction(libc::SIGUSR1, &raw const action, std::ptr::null_mut()), 0);
-    }
+    set_disposition(libc::SIGUSR1, note as *const () as libc::sighandler_t);
 }
 
 /// Gives the child a moment to block, and signals each of its threads.

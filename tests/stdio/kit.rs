@@ -9,7 +9,7 @@ use std::process::{self, Child, ExitStatus, Stdio};
 use tempfile::NamedTempFile;
 use uvtask::io::ByteStream;
 
-use crate::support::os::pty;
+use crate::support::os::{pty, set_disposition};
 use crate::support::{child_command, eventually, is_child};
 
 /// In the child, runs `body` with the name of its case, and exits. In the parent, does nothing.
@@ -20,10 +20,10 @@ pub(crate) fn in_child(body: impl AsyncFnOnce(&str)) {
     // The chosen output came as descriptor 2, so that the harness's own lines stay out of it.
     io::stdout().flush().unwrap();
     swap_outputs();
+    set_disposition(libc::SIGPIPE, libc::SIG_DFL);
     // SAFETY: none of these has preconditions.
     unsafe {
         assert_ne!(libc::setsid(), -1);
-        libc::signal(libc::SIGPIPE, libc::SIG_DFL);
         // A child that hangs dies, which also ends the parent's reads.
         libc::alarm(30);
     }

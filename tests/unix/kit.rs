@@ -2,8 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::path::PathBuf;
 
 use tempfile::TempDir;
@@ -13,6 +12,7 @@ use uvtask::time::sleep;
 
 use crate::fixtures::{MIB, with_peer};
 use crate::support::ms;
+use crate::support::os::{pty, set_disposition};
 
 pub(crate) type StdStream = std::os::unix::net::UnixStream;
 
@@ -74,20 +74,15 @@ impl Medium {
 
 /// The master and the slave.
 fn raw_pty() -> (OwnedFd, OwnedFd) {
-    let mut options = File::options();
-    let master = options.read(true).write(true).custom_flags(libc::O_NOCTTY).open("/dev/ptmx");
-    let master = master.unwrap();
-    // SAFETY: the master is open, the ioctl makes a new descriptor, and all zeroes is a `termios`.
+    let (master, slave) = pty();
+    // SAFETY: the slave is open, and all zeroes is a `termios`.
     unsafe {
-        assert_eq!(libc::unlockpt(master.as_raw_fd()), 0);
-        let flags = libc::O_RDWR | libc::O_NOCTTY | libc::O_CLOEXEC;
-        let slave = libc::ioctl(master.as_raw_fd(), libc::TIOCGPTPEER, flags);
         let mut modes = std::mem::zeroed();
-        assert_eq!(libc::tcgetattr(slave, &raw mut modes), 0);
+        assert_eq!(libc::tcgetattr(slave.as_raw_fd(), &raw mut modes), 0);
         libc::cfmakeraw(&raw mut modes);
-        assert_eq!(libc::tcsetattr(slave, libc::TCSANOW, &raw const modes), 0);
-        (master.into(), OwnedFd::from_raw_fd(slave))
+        assert_eq!(libc::tcsetattr(slave.as_raw_fd(), libc::TCSANOW, &raw const modes), 0);
     }
+    (master.into(), slave.into())
 }
 
 /// A path with no file yet, in a directory of its own.
@@ -133,8 +128,7 @@ pub(crate) fn flags(fd: impl AsFd, query: libc::c_int) -> libc::c_int {
 
 /// Lets `SIGPIPE` kill the process, which must be the test's own.
 pub(crate) fn default_sigpipe() {
-    // SAFETY: no handler is involved.
-    assert_ne!(unsafe { libc::signal(libc::SIGPIPE, libc::SIG_DFL) }, libc::SIG_ERR);
+    set_disposition(libc::SIGPIPE, libc::SIG_DFL);
 }
 
 /// Makes a test of each function for each medium.
